@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+FORMATS = ("text", "json", "markdown", "github", "sarif")
+FORGES = ("github", "gitea")
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     plugin: Path = Path()
     package: str | None = None
+    exclude: tuple[str, ...] = ()
+    """Globs of the plugin's files, or folders, that are left alone."""
     upstream: str = "https://github.com/vllm-project/vllm.git"
     format: str = "text"
     start: str | None = None

@@ -5,6 +5,8 @@ import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
 import git
 
@@ -22,6 +24,17 @@ _FILE_HEADER = re.compile(r"^diff --git \S+ (\S+)\n(?:(?!@@|diff ).*\n)*", re.MU
 @dataclass(frozen=True, slots=True)
 class Store:
     repo: git.Repo
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        try:
+            repo = git.Repo(path.resolve(), expand_vars=False)
+        except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+            raise BadInput(f"the upstream {path} is not a git clone, a git URL or `pypi`") from None
+        # Naming the repository outright serves a bare one that has no config, and overrules the GIT_DIR of a git hook.
+        repo.git = git.Git(repo.git_dir)
+        repo.git.update_environment(GIT_DIR=str(repo.git_dir))
+        return cls(repo)
 
     def tree(self, sha: str) -> dict[str, str]:
         return {path: blob for blob, path in _ENTRY.findall(self.repo.git.ls_tree("-rz", sha, "--", PACKAGE))}

@@ -1,0 +1,66 @@
+"""What all commands share: settings from the flags, a progress bar, and one line and exit 2 for bad input."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from main2main import progress
+from main2main.errors import BadInput
+from main2main.report import inert
+from main2main.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    text: str
+    clean: bool = True
+
+
+class Refused(click.ClickException):
+    exit_code = 2
+
+
+def with_settings(command: Callable[[Settings], Result]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**flags: Any) -> None:
+        from git import CommandError
+
+        from main2main import configuration
+
+        context = click.get_current_context()
+        given = {
+            name: flags[name] for name in flags if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        }
+        try:
+            with _progress_bar():
+                result = command(configuration.load(given))
+        # Left alone, a full disk or a failing git would exit 1, which means that a break is open.
+        except (BadInput, OSError, CommandError) as error:
+            raise Refused(inert.printable(" ".join(str(error).split()))) from error
+        click.echo(result.text, color=False if os.environ.get("NO_COLOR") else None)
+        context.exit(0 if result.clean else 1)
+
+    return run
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Starting", total=None)
+        with progress.listening(
+            lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+        ):
+            yield

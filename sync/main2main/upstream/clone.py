@@ -1,0 +1,109 @@
+"""A git clone of vLLM, bare or not. It is only read."""
+
+import contextlib
+from functools import cached_property
+from pathlib import Path
+
+import git
+from packaging.version import InvalidVersion, Version
+
+from main2main.errors import BadInput
+from main2main.upstream import Revision, Upstream
+from main2main.upstream.store import Store
+
+_MAIN = ("refs/remotes/upstream/main", "refs/remotes/origin/main", "refs/remotes/origin/HEAD", "refs/heads/main")
+
+
+class Clone(Upstream):
+    def __init__(self, path: Path) -> None:
+        self.store = Store.at(path)
+        self._git = self.store.repo.git
+        self._path = path
+
+    def resolve(self, name: str) -> Revision:
+        for spelling in (name, f"v{name}", f"origin/{name}"):
+            if revision := self._find(spelling):
+                return revision
+        advice = "it is shallow: run `git fetch --unshallow --tags` there" if self._is_shallow() else "is it fetched?"
+        raise BadInput(f"unknown or ambiguous revision {name!r} in {self._path} ({advice})")
+
+    def newest(self) -> Revision:
+        # A working clone often sits at the pin or on a topic branch, so its HEAD comes last.
+        tips = [revision.sha for name in _MAIN if (revision := self._find(name))]
+        if len(set(tips)) > 1:
+            ahead = self._git.merge_base("--independent", *tips).split()
+            tips = [sha for sha in tips if sha in ahead]
+        return self.resolve(tips[0] if tips else "HEAD")
+
+    def walk(self, start: Revision, end: Revision) -> list[Revision]:
+        if start.sha == end.sha:
+            return [start]
+        options = ("--first-parent", "--reverse", "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%P%x00%s")
+        log = self._git.rev_list(*options, f"{start.sha}..{end.sha}", "--", stdout_as_string=False)
+        if not log:
+            raise BadInput(f"the range is reversed: {end.short} comes before {start.short}")
+        rows = [line.split("\0") for line in log.decode(errors="replace").split("\n")]
+        way = [self._revision(sha, subject) for sha, _, subject in rows]
+        joint = rows[0][1].partition(" ")[0]
+        if joint == start.sha:
+            return [start, *way]
+
+        base = self._git.merge_base(start.sha, end.sha, with_exceptions=False)
+        if not base:
+            problem = "is shallow: run `git fetch --unshallow` there" if self._is_shallow() else "has no such history"
+            raise BadInput(f"cannot walk from {start.short} to {end.short}: {self._path} {problem}")
+        if base != joint:
+            # The base came in through a merge. First parents older than that merge would be steps backwards.
+            later = set(self._git.rev_list("--ancestry-path", f"{base}..{end.sha}", "--").split())
+            way = [revision for revision in way if revision.sha in later]
+        return [self.resolve(base), *way]
+
+    def version(self, revision: Revision) -> str:
+        if revision.release:
+            return revision.release
+        # As setuptools-scm counts, which vLLM builds with: the version after the nearest tag, and the distance.
+        patterns = [f"--match=v{version}" for version in self._releases.values()]
+        nearest = patterns and self._git.describe("--tags", "--long", *patterns, revision.sha, with_exceptions=False)
+        if nearest:
+            tag, distance, _ = nearest.rsplit("-", 2)
+            upcoming = _after(Version(tag))
+        else:
+            upcoming, distance = "0.1", self._git.rev_list("--count", revision.sha, "--")
+        return f"{upcoming}.dev{distance}+g{revision.sha[:9]}"
+
+    def _find(self, name: str) -> Revision | None:
+        """Asks the process that also reads the blobs, so that no new one starts."""
+        if name.split() != [name]:
+            return None
+        try:
+            sha, _, _, commit = self._git.get_object_data(f"{name}^{{commit}}")
+        except ValueError:
+            return None
+        subject = [*commit.decode(errors="replace").split("\n\n"), ""][1]
+        return self._revision(git.compat.safe_decode(sha), subject.strip().replace("\n", " "))
+
+    def _revision(self, sha: str, subject: str) -> Revision:
+        return Revision(sha, sha, subject, self._releases.get(sha))
+
+    @cached_property
+    def _releases(self) -> dict[str, str]:
+        """The version of each commit that has a release tag. A final release wins over its candidates."""
+        tagged = []
+        for line in self._git.for_each_ref(
+            "--format=%(refname:strip=2) %(objectname) %(*objectname)", "refs/tags/v*"
+        ).splitlines():
+            tag, *_, commit = line.split()
+            with contextlib.suppress(InvalidVersion):
+                tagged.append((Version(tag), commit, tag.removeprefix("v")))
+        return {commit: version for _, commit, version in sorted(tagged)}
+
+    def _is_shallow(self) -> bool:
+        return Path(self.store.repo.common_dir, "shallow").exists()
+
+
+def _after(version: Version) -> str:
+    if version.pre:
+        return f"{version.base_version}{version.pre[0]}{version.pre[1] + 1}"
+    if version.post is not None:
+        return f"{version.base_version}.post{version.post + 1}"
+    return ".".join(map(str, (*version.release[:-1], version.release[-1] + 1)))
