@@ -24,7 +24,7 @@ class Basis:
     """As `--pin` takes it. None if the run used no pin."""
     release: Revision | None
     folder: str = ""
-    """From the root of the repository to the plugin's, for the formats that a forge places by path."""
+    """From the root of the repository to the plugin's, with a closing slash, for the formats that a forge places by path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,4 +48,6 @@ class Format(Protocol):
 
 
 def in_format(name: str) -> Format:
-    return cast(Format, importlib.import_module(f"{__name__}.{name}"))
+    """A format is a module with those functions, or the module's `FORMAT`."""
+    module = importlib.import_module(f"{__name__}.{name}")
+    return cast(Format, getattr(module, "FORMAT", module))

@@ -1,0 +1,169 @@
+"""For a terminal. Click drops the colours where there is none."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import textwrap
+from typing import TYPE_CHECKING
+
+from click import style
+
+from main2main.findings import Finding, Severity
+from main2main.report import inert, wording
+from main2main.report.grouping import Group, grouped
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+    from main2main.outcome import Outcome, Shim, Step
+    from main2main.report import Basis, Survey
+    from main2main.shims.ledger import Ledger
+    from main2main.shims.prune import Pruned
+
+_COLOURS = {Severity.BREAK: "red", Severity.DRIFT: "yellow", Severity.NOTE: "blue"}
+_DIFF_COLOURS = {"-": "red", "+": "green"}
+_MARGIN = " " * 9
+
+
+def survey(survey: Survey, basis: Basis) -> str:
+    verdict = _verdict(f"Found {wording.tally(survey.findings)}.", survey.clean)
+    return _page(_head(wording.title(survey, basis), basis), *_findings(survey.findings, {}), [verdict])
+
+
+def outcome(outcome: Outcome, basis: Basis) -> str:
+    why = {item.finding: item.why for item in outcome.open_items}
+    failures = [
+        [
+            _bold(f"Verification fails from {each.cause.short}  {each.cause.subject}"),
+            _indented(wording.tail(each.output)),
+        ]
+        for each in outcome.failures
+    ]
+    return _page(
+        _head(f"Syncing {basis.package} across {wording.span(outcome.start, outcome.target)}", basis),
+        _diff(outcome.diff),
+        _section("Steps", _steps(outcome.steps)),
+        _section("Edits", _edits(outcome.steps)),
+        _section("Shims", _shims(shim for step in outcome.steps for shim in step.shims)),
+        [_bold("Left for a person")] if why else [],
+        *_findings(why, why),
+        *failures,
+        [_paragraph(wording.verification(outcome), dim=True), _verdict(wording.status(outcome), outcome.clean)],
+    )
+
+
+def ledger(ledger: Ledger, basis: Basis) -> str:
+    return _page(_head(f"{basis.package} has {wording.count(len(ledger.shims), 'shim')}", basis), _shims(ledger.shims))
+
+
+def pruned(pruned: Pruned, basis: Basis) -> str:
+    sections = [
+        _section(verb, [f"  {_place(f'{each.file}:{each.line}')}  {inert.printable(each.text)}" for each in records])
+        for verb, records in (("Removed", pruned.removed), ("Moved", pruned.moved), ("Kept", pruned.kept))
+    ]
+    total = wording.pruning(pruned)
+    return _page(_head(f"Pruning the shims of {basis.package}", basis), _diff(pruned.diff), *sections, [_bold(total)])
+
+
+def _findings(findings: Iterable[Finding], why: Mapping[Finding, str]) -> Iterator[Iterable[str]]:
+    for group in grouped(findings):
+        yield _cause(group)
+        yield from (_problem(problem, why) for problem in group.problems)
+
+
+def _cause(group: Group) -> list[str]:
+    words = ["On the release"] if group.on_release else []
+    if group.cause:
+        # vLLM ends a subject with the number of its pull request.
+        words += [style(group.cause.short, fg="magenta", bold=True), _bold(group.cause.subject)]
+    return ["  ".join(words or [_bold("With no single upstream commit as the cause")]).rstrip()]
+
+
+def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterator[str]:
+    first = findings[0]
+    label = style(first.severity.ljust(5), fg=_COLOURS[first.severity], bold=True, dim=first.accepted is not None)
+    yield f"  {label}  " + _paragraph(f"{first.message} [{first.kind}]", _MARGIN).replace(_MARGIN, "", 1)
+    for finding in findings:
+        scope = style(f"  in {finding.site.scope}", dim=True) if finding.site.scope else ""
+        yield _MARGIN + _place(wording.place(finding)) + scope
+    yield from (_MARGIN + line for line in _diff("\n".join(wording.forms(first))))
+    if first.accepted is not None:
+        yield _paragraph(f"Accepted: {first.accepted}", _MARGIN, dim=True)
+    elif first.advice:
+        yield _paragraph(f"→ {first.advice}", _MARGIN)
+    for reason in dict.fromkeys(why[finding] for finding in findings if why.get(finding)):
+        yield _paragraph(f"Not rewritten: {reason}", _MARGIN, dim=True)
+
+
+def _steps(steps: Sequence[Step]) -> list[str]:
+    if not steps:
+        return []
+    rows = [("vLLM", "Commits", "Edits", "Shims", "Verified", "Commit")]
+    for step in steps:
+        numbers = str(step.upstream_commits), str(len(step.edits) + len(step.fixed)), str(len(step.shims))
+        rows.append((f"{step.start.short} → {step.end.short}", *numbers, step.verified, (step.commit or "-")[:8]))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    header, *lines = (
+        "".join(f"  {cell:{side}{width}}" for cell, side, width in zip(row, "<>>><<", widths, strict=True)).rstrip()
+        for row in rows
+    )
+    return [style(header, dim=True), *lines]
+
+
+def _edits(steps: Sequence[Step]) -> Iterator[str]:
+    done = {edit.finding: edit.description for step in steps for edit in step.edits}
+    done |= {finding: f"by the fixer: {finding.message}" for step in steps for finding in step.fixed}
+    for group in grouped(done):
+        yield from (f"  {line}" for line in _cause(group))
+        for problem in group.problems:
+            yield from (f"    {_place(wording.place(each))}  {inert.printable(done[each])}" for each in problem)
+
+
+def _shims(shims: Iterable[Shim]) -> Iterator[str]:
+    for shim in shims:
+        yield f"  {_place(shim.file)}  {inert.printable(shim.scope)}".rstrip()
+        yield _paragraph(f"{shim.symbol}: {shim.reason}", "    ")
+        yield _paragraph(f"Since {shim.upstream_commit[:12]}. Until: {shim.until}", "    ", dim=True)
+
+
+def _diff(diff: str) -> list[str]:
+    return [style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in inert.printable(diff).splitlines()]
+
+
+def _head(title: str, basis: Basis) -> list[str]:
+    return [_bold(title), _paragraph(wording.footing(basis), dim=True)]
+
+
+def _section(heading: str, lines: Iterable[str]) -> list[str]:
+    body = list(lines)
+    return [_bold(heading), *body] if body else []
+
+
+def _verdict(text: str, clean: bool) -> str:
+    return style(text, fg="green" if clean else "red", bold=True)
+
+
+def _paragraph(text: str, margin: str = "", *, dim: bool | None = None) -> str:
+    """Wrapped for a terminal. In a pipe it stays one line, for grep."""
+    text = inert.printable(text)
+    if sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns - len(margin), 40)
+        text = textwrap.fill(text, width, break_long_words=False, break_on_hyphens=False)
+    return style(textwrap.indent(text, margin), dim=dim)
+
+
+def _indented(text: str) -> str:
+    return textwrap.indent(inert.printable(text), "  ")
+
+
+def _place(text: str) -> str:
+    return style(inert.printable(text), fg="cyan")
+
+
+def _bold(text: str) -> str:
+    return style(inert.printable(text), bold=True)
+
+
+def _page(*blocks: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, blocks)))
