@@ -1,0 +1,153 @@
+"""Every patched name in the process, whichever registry patched it. Puts patches on and takes them off, in batches."""
+
+import os
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from types import FunctionType
+from typing import Any
+
+from graft import aliases, kernels, schemas
+from graft.patch import Action, Patch
+from graft.replacing import duplicate
+from graft.sites import Site, is_definition
+from graft.targets import Target, package_of
+
+# Nothing of the user's is imported while this is held, so it cannot deadlock with a module's import lock.
+lock = threading.RLock()
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+_sites_of: dict[Patch, list[Site]] = {}
+"""A patch has more than one site once its module has been reloaded."""
+_by_name: dict[tuple[int, str], Site] = {}
+_by_object: dict[int, Site] = {}
+"""Two targets are one site if they name the same function or class, before or after it is patched."""
+
+
+def attach(payloads: Mapping[Patch, Any], since: Sequence[str] = ()) -> dict[Patch, Exception]:
+    """Apply each patch that can be applied, and return what stopped the others.
+
+    If the targets' module has only just run, `since` lists the modules that can have imported from it, itself last.
+    """
+    errors: dict[Patch, Exception] = {}
+    changed: dict[Site, Patch] = {}
+    with lock:
+        # Classes before their methods, so that a method is patched on the class that stays.
+        for patch in sorted(payloads, key=lambda patch: patch.target.qualname.count(".")):
+            try:
+                site = _site_for(patch.target)
+                if patch not in site.patches:
+                    _add(site, patch, payloads[patch])
+                    changed[site] = patch
+            except Exception as error:
+                errors[patch] = error
+        try:
+            _spread(changed, since)
+        except Exception as error:
+            errors |= dict.fromkeys(changed.values(), error)
+            detach(changed.values())
+    return errors
+
+
+def detach(patches: Iterable[Patch]) -> None:
+    with lock:
+        changed: dict[Site, None] = {}
+        for patch in patches:
+            for site in reversed(_sites_of.pop(patch, ())):
+                del site.patches[patch]
+                changed[site] = None
+        for site in changed:
+            _rebuild(site)
+        _spread(changed)
+
+
+def overwritten(patch: Patch) -> bool:
+    """Whether other code has assigned to the target since the patch was applied."""
+    return patch in _sites_of and not _sites_of[patch][-1].intact
+
+
+def _site_for(target: Target) -> Site:
+    owner, value = target.locate()
+    site = _by_name.get((id(owner), target.name))
+    if site and site.intact:
+        return site
+    site = _by_object.get(id(value))
+    if site and is_definition(target, owner, site.original):
+        return site
+    return Site(target, owner, value)
+
+
+def _add(site: Site, patch: Patch, payload: Any) -> None:
+    if patch.action is Action.REPLACE and type(payload) is FunctionType:
+        # A function that also serves elsewhere is copied, so that its aliases here can be told from those there.
+        # So is a method under another name, since a bound method pickles by its function's.
+        elsewhere = id(payload) in _by_object or package_of(payload.__module__) == package_of(site.target.module)
+        if elsewhere or (site.in_class and payload.__name__ != site.name):
+            payload = duplicate(payload)
+    site.patches[patch] = payload
+    try:
+        _rebuild(site)
+    except Exception:
+        del site.patches[patch]
+        _rebuild(site)
+        raise
+    _sites_of.setdefault(patch, []).append(site)
+
+
+def _rebuild(site: Site) -> None:
+    key = id(site.owner), site.name
+    _by_object.pop(id(site.original), None)
+    _by_object.pop(id(site.current), None)
+    site.rebuild()
+    if site.patches:
+        _by_name[key] = site
+        if site.is_about_an_object():
+            _by_object[id(site.original)] = _by_object[id(site.current)] = site
+    elif _by_name.get(key) is site:
+        del _by_name[key]
+    if site.in_class:
+        _rebuild_heirs(site.owner, site.name)
+
+
+def _rebuild_heirs(parent: type, name: str) -> None:
+    for child in type.__subclasses__(parent):
+        heir = _by_name.get((id(child), name))
+        if heir and heir.inherited:
+            _rebuild(heir)
+        elif name not in vars(child):
+            _rebuild_heirs(child, name)
+
+
+def _spread(sites: Collection[Site], since: Sequence[str] = ()) -> None:
+    """Bring up to date whatever kept the earlier values: the globals of other modules, and pydantic's schemas."""
+    moved = [(site, site.exported) for site in sites if site.current is not site.exported]
+    exported = [site for site, _ in moved if site.in_module]
+    # Only what was made just now is sure to be unknown to older modules.
+    local = since and all(site.exported is site.original and _is_made_in(site, since[-1]) for site in exported)
+    values = [value for site in exported for value in (site.exported, site.current)]
+    holders = aliases.holders(values, since if local else None)
+    for site in exported:
+        _rebind(site, holders[id(site.exported)], holders[id(site.current)])
+    for site, _ in moved:
+        site.exported = site.current
+    schemas.refresh([(site.owner, site.name, before, site.current) for site, before in moved])
+
+
+def _is_made_in(site: Site, module: str) -> bool:
+    return not site.is_about_an_object() or getattr(kernels.body(site.original), "__module__", None) == module
+
+
+def _rebind(site: Site, stale: list[aliases.Alias], bystanders: list[aliases.Alias]) -> None:
+    if not site.is_about_an_object():
+        stale = aliases.imported_from(site.owner.__name__, site.name, stale)
+    # The module that holds a patch's code keeps its handle on the original, or the patch would call itself.
+    homes = {home for patch, payload in site.patches.items() for home in _homes(patch, payload)}
+    homes = homes - {site.target.module} if callable(site.original) else set()
+    for module, name, namespace in stale:
+        if (module, name) not in site.bystanders and not (module in homes and site.exported is site.original):
+            namespace[name] = site.current
+    site.bystanders = {(module, name) for module, name, _ in bystanders} - {(site.owner.__name__, site.name)}
+
+
+def _homes(patch: Patch, payload: Any) -> Iterable[object]:
+    yield patch.payload.module if isinstance(patch.payload, Target) else patch.module
+    yield getattr(payload, "__globals__", {}).get("__name__") or getattr(payload, "__module__", None)

@@ -1,0 +1,31 @@
+"""Stand-ins for callables that are not plain functions. They keep the attributes and the class of the original."""
+
+from collections.abc import Callable
+from functools import partial
+from types import MethodType
+from typing import Any
+
+from wrapt import BaseObjectProxy
+
+from graft.targets import Target
+
+
+class Wrapped(BaseObjectProxy):
+    """Sends `original(...)` and `original[grid](...)` through a wrapper."""
+
+    def __init__(self, original: Any, wrapper: Callable[..., Any], target: Target) -> None:
+        super().__init__(original)
+        self._self_wrapper, self._self_target = wrapper, target
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._self_wrapper(self.__wrapped__, *args, **kwargs)
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        return partial(self._self_wrapper, self.__wrapped__[grid])
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        binds = instance is not None and hasattr(self.__wrapped__, "__get__")
+        return MethodType(self, instance) if binds else self
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self._self_target.load, ()

@@ -1,0 +1,47 @@
+"""`replace`: the replacement itself takes the name, so a call costs nothing more."""
+
+import sys
+from functools import lru_cache, reduce
+from types import FunctionType
+from typing import Any
+
+from graft import kernels
+from graft.errors import Refusal
+from graft.signatures import is_async, require_fit, signature_of
+from graft.targets import Target, stored
+
+
+def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
+    """`replacement`, checked against `original` and made to answer as that does."""
+    if not callable(original):
+        return replacement
+    if not callable(replacement):
+        raise Refusal(f"the original is callable, and the replacement, of type {type(replacement).__name__}, is not")
+    if is_async(original) != is_async(replacement):
+        raise Refusal(f"only the {'original' if is_async(original) else 'replacement'} is async")
+    require_fit(signature_of(original), signature_of(replacement), role="replacement", method=method)
+    if not isinstance(replacement, FunctionType | type):
+        return replacement
+    if kernels.is_kernel(original):
+        from graft.proxies import Wrapped
+
+        launch = kernels.without_options(replacement, original)
+        return Wrapped(original, lambda _, /, *args, **kwargs: launch(*args, **kwargs), target)
+    if hasattr(original, "cache_parameters"):
+        return named(lru_cache(**original.cache_parameters())(replacement), target)
+    # Pickle goes by name. What has none that leads to it (a lambda, a local class) is given the target's.
+    home = reduce(stored, replacement.__qualname__.split("."), sys.modules.get(replacement.__module__))
+    return replacement if home is replacement else named(replacement, target)
+
+
+def named(value: Any, target: Target) -> Any:
+    value.__module__, value.__qualname__, value.__name__ = target.module, target.qualname, target.name
+    return value
+
+
+def duplicate(function: FunctionType) -> FunctionType:
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    for attribute in ("module", "name", "qualname", "doc", "annotations", "defaults", "kwdefaults"):
+        setattr(twin, f"__{attribute}__", getattr(function, f"__{attribute}__"))
+    vars(twin).update(vars(function))
+    return twin

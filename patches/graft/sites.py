@@ -1,0 +1,135 @@
+"""A patched name: its original, the patches on it from every registry, and the value that they add up to."""
+
+import inspect
+from types import FunctionType, ModuleType
+from typing import Any
+
+from graft import kernels
+from graft.descriptors import is_property, undress
+from graft.editing import edited
+from graft.errors import Refusal
+from graft.patch import Action, Patch
+from graft.replacing import duplicate, replaced
+from graft.targets import MISSING, Target, package_of, stored
+from graft.wrapping import wrapped
+
+
+class Site:
+    def __init__(self, target: Target, owner: Any, value: Any) -> None:
+        self.target, self.owner, self.name = target, owner, target.name
+        if isinstance(owner, type) and self.name in getattr(owner, "__dataclass_fields__", ()):
+            if self.name in inspect.signature(owner).parameters:
+                raise Refusal("the default of a dataclass field is compiled into __init__; wrap that instead")
+        self.inherited = self.name not in getattr(owner, "__dict__", (self.name,))
+        self.in_class = isinstance(owner, type)
+        self.in_module = isinstance(owner, ModuleType)
+        self.original = self.current = value
+        self.patches: dict[Patch, Any] = {}
+        """Each patch with its payload, loaded."""
+        self.exported = value
+        """The value that other modules have imported."""
+        self.bystanders: set[tuple[str, str]] = set()
+        """Globals that held the replacement before it was one, and are no aliases of the target."""
+        self._edited: tuple[FunctionType, Any] | None = None
+
+    @property
+    def intact(self) -> bool:
+        return stored(self.owner, self.name) is self.current
+
+    def rebuild(self) -> None:
+        """Make the name hold what `patches` add up to: edits or one replacement, then wrappers, the first innermost."""
+        patches = sorted(self.patches, key=lambda patch: patch.order)
+        self._refuse_conflict(patches)
+        if self._edited:
+            self._set_code(*self._edited)
+            self._edited = None
+        base = self._base()
+        value = self._compose(base, patches) if patches else base
+        if self.intact:
+            if patches or not self.inherited:
+                setattr(self.owner, self.name, value)
+            elif self.name in vars(self.owner):
+                delattr(self.owner, self.name)
+        self.current = value
+
+    def _refuse_conflict(self, patches: list[Patch]) -> None:
+        rivals = [patch for patch in patches if patch.action is not Action.WRAP]
+        replacement = next((patch for patch in rivals if patch.action is Action.REPLACE), None)
+        if replacement and len(rivals) > 1:
+            other = next(patch for patch in rivals if patch is not replacement)
+            raise Refusal(
+                f"the replace at {replacement.declared} conflicts with the {other.action} at {other.declared}"
+            )
+
+    def _base(self) -> Any:
+        if not self.inherited:
+            return self.original
+        if self.in_class:  # looked up each time, for the parent may have been patched since
+            values = (vars(parent).get(self.name, MISSING) for parent in self.owner.__mro__[1:])
+            return next((value for value in values if value is not MISSING), self.original)
+        if is_property(self.original):
+            raise Refusal("a property belongs to the class; name that, not an instance")
+        return (
+            self.original.__get__(self.owner, type(self.owner)) if inspect.isroutine(self.original) else self.original
+        )
+
+    def _compose(self, base: Any, patches: list[Patch]) -> Any:
+        inner, dress = undress(base)
+        method = self.in_class and not isinstance(base, staticmethod) and hasattr(type(base), "__get__")
+        value = inner
+        if edits := [patch.payload for patch in patches if patch.action is Action.EDIT]:
+            value = self._edit(inner, edits)
+        for patch in patches:
+            if patch.action is Action.REPLACE:
+                value, given_dress = undress(self.patches[patch])
+                if is_property(base) and is_property(self.patches[patch]):
+                    dress = given_dress  # it may bring a setter
+                if is_property(base) and not callable(value):
+                    return value
+                value = replaced(inner, value, self.target, method=method)
+                if not callable(inner):
+                    dress = given_dress
+        for patch in patches:
+            if patch.action is Action.WRAP:
+                value = wrapped(value, undress(self.patches[patch])[0], self.target, method=method)
+        if value is inner:
+            return base
+        if self.in_class and callable(inner) and not hasattr(type(base), "__get__") and type(value) is FunctionType:
+            return staticmethod(value)  # the original took no `self`
+        return dress(value)
+
+    def _edit(self, value: Any, edits: list[Any]) -> Any:
+        function = kernels.body(value) if kernels.is_kernel(value) else inspect.unwrap(value)
+        if type(function) is not FunctionType:
+            raise Refusal(f"only a function written in Python can be edited, not a {type(function).__name__}")
+        code = edited(function.__code__, edits)
+        if not self.inherited and not kernels.is_kernel(value):
+            # In place, so that the edit also reaches the function inside decorators, tables and registered operators.
+            self._edited = function, function.__code__
+            self._set_code(function, code)
+            return value
+        twin = duplicate(function)
+        twin.__code__ = code
+        if kernels.is_kernel(value):
+            return kernels.with_body(value, twin)
+        if function is not value:
+            raise Refusal(f"it is inherited and decorated; edit {function.__module__}:{function.__qualname__} instead")
+        return twin
+
+    def _set_code(self, function: FunctionType, code: Any) -> None:
+        function.__code__ = code
+        getattr(undress(self.original)[0], "cache_clear", lambda: None)()
+
+    def is_about_an_object(self) -> bool:
+        return is_definition(self.target, self.owner, self.original)
+
+
+def is_definition(target: Target, owner: Any, value: Any) -> bool:
+    """Whether the target stands for a function or class of its own package, and so for every global that holds it.
+
+    The alternative is a constant, or something borrowed (`from time import sleep`), where it stands for one name.
+    """
+    if not isinstance(owner, ModuleType) or not callable(value):
+        return False
+    home = getattr(kernels.body(value), "__module__", None)
+    return package_of(home).lstrip("_") == package_of(target.module).lstrip("_")

@@ -1,0 +1,107 @@
+"""`wrap`: a generated function that has the wrapper's parameters and passes them on, the original first.
+
+Spelling the parameters out keeps the call cheap, and a plain function is what `pickle` and `torch.compile` follow.
+"""
+
+import ast
+import inspect
+from collections.abc import Callable
+from functools import cache
+from inspect import Parameter, Signature
+from types import CellType, CodeType, FunctionType
+from typing import Any
+
+from graft.errors import Refusal
+from graft.replacing import named
+from graft.signatures import POSITIONAL, is_async, require_fit, signature_of
+from graft.targets import Target
+
+# The result is the same kind of function as the original, since callers ask `inspect` which kind that is.
+_PLAIN = "def forward{parameters}: return {call}"
+_KINDS: dict[Callable[[Any], bool], str] = {
+    inspect.iscoroutinefunction: "async def forward{parameters}: return await {call}",
+    inspect.isgeneratorfunction: "def forward{parameters}: return (yield from {call})",
+    inspect.isasyncgenfunction: """async def forward{parameters}:
+        _stream = {call}
+        _step = _stream.asend(None)
+        while True:
+            try: _item = await _step
+            except StopAsyncIteration: return
+            try: _step = _stream.asend((yield _item))
+            except BaseException as _error: _step = _stream.athrow(_error)""",
+}
+_PASS = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}", Parameter.VAR_KEYWORD: "**{0}"}
+
+
+def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool) -> Any:
+    if isinstance(original, type):
+        raise Refusal("a class cannot be wrapped: wrap its __init__, or replace it by a subclass")
+    if not callable(original):
+        raise Refusal(f"its type is {type(original).__name__}, which cannot be called, so not wrapped")
+    if is_async(wrapper) and not is_async(original):
+        raise Refusal("only the wrapper is async")
+    outer, inner = _without_first(wrapper), signature_of(original)
+    require_fit(inner, outer, role="wrapper", method=method)
+    is_cached = hasattr(original, "cache_parameters")
+    if not (is_cached or isinstance(original, FunctionType) or _is_builtin(original)):
+        from graft.proxies import Wrapped
+
+        return Wrapped(original, wrapper, target)
+
+    forward = named(_forwarder(original, wrapper, outer, target), target)
+    forward.__doc__ = original.__doc__
+    forward.__annotations__ = getattr(original, "__annotations__", {})
+    vars(forward).update(getattr(original, "__dict__", {}), __signature__=inner)
+    vars(forward).pop("__wrapped__", None)  # or `inspect.getsource` would show the original alone
+    if is_cached:
+        vars(forward).update(cache_clear=original.cache_clear, cache_info=original.cache_info)
+    return forward
+
+
+def _is_builtin(function: object) -> bool:
+    return type(function).__module__ == "builtins" and inspect.isroutine(function)
+
+
+def _without_first(wrapper: Any) -> Signature:
+    parameters = list(inspect.signature(wrapper).parameters.values())
+    if parameters and parameters[0].kind is Parameter.VAR_POSITIONAL:
+        return Signature(parameters)
+    if not parameters or parameters[0].kind not in POSITIONAL:
+        raise Refusal("a wrapper takes the original as its first parameter")
+    return Signature(parameters[1:])
+
+
+def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target) -> FunctionType:
+    parameters = signature.parameters.values()
+    template = next((text for is_kind, text in _KINDS.items() if is_kind(original)), _PLAIN)
+    code = _compile(template, tuple((p.name, p.kind) for p in parameters))
+    # Tracebacks and `inspect.getsource` are sent to the wrapper. And `replace` makes a code object for this one
+    # function, which matters because torch.compile keeps its graphs by code object.
+    place = getattr(inspect.unwrap(wrapper), "__code__", code)
+    code = code.replace(
+        co_name=target.name,
+        co_qualname=target.qualname,
+        co_filename=place.co_filename,
+        co_firstlineno=place.co_firstlineno,
+    )
+    # The original's globals, because its annotations may be strings.
+    namespace = getattr(original, "__globals__", None) or getattr(wrapper, "__globals__", globals())
+    forward = FunctionType(code, namespace, closure=(CellType(original), CellType(wrapper)))
+    optional = [p for p in parameters if p.default is not p.empty]
+    forward.__defaults__ = tuple(p.default for p in optional if p.kind in POSITIONAL) or None
+    forward.__kwdefaults__ = {p.name: p.default for p in optional if p.kind not in POSITIONAL} or None
+    return forward
+
+
+@cache
+def _compile(template: str, shape: tuple[tuple[str, Any], ...]) -> CodeType:
+    arguments = "".join(", " + _PASS.get(kind, "{0}").format(name) for name, kind in shape)
+    source = template.format(
+        parameters=Signature([Parameter(*parameter) for parameter in shape]),
+        call=f"_graft_wrapper(_graft_original{arguments})",
+    )
+    tree = ast.parse(f"def scope(_graft_original, _graft_wrapper):\n {source}")
+    for node in ast.walk(tree):  # all of it stands for the wrapper's first line
+        vars(node).update(lineno=1, end_lineno=1, col_offset=-1, end_col_offset=-1)
+    scope: CodeType = compile(tree, "<graft>", "exec").co_consts[0]
+    return next(constant for constant in scope.co_consts if isinstance(constant, CodeType))
