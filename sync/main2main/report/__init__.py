@@ -24,7 +24,7 @@ class Basis:
     """As `--pin` takes it. None if the run used no pin."""
     release: Revision | None
     folder: str = ""
-    """From the root of the repository to the plugin's, with a closing slash, for the formats that a forge places by path."""
+    """What goes before a finding's path to make it relative to the repository, as a forge wants it."""
 
 
 @dataclass(frozen=True, slots=True)

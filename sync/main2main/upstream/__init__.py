@@ -18,7 +18,7 @@ class Revision:
     id: str
     """What pins and findings call it: a full SHA or, from PyPI, a release tag."""
     sha: str = field(compare=False)
-    """Its commit in the store."""
+    """Names its commit to the store. From PyPI that is a ref, which exists only after `Store.obtain`."""
     subject: str = field(default="", compare=False)
     release: str | None = field(default=None, compare=False)
     """Its version, without the `v`, if it is a tagged release."""

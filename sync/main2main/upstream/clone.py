@@ -4,28 +4,31 @@ import contextlib
 from functools import cached_property
 from pathlib import Path
 
-import git
 from packaging.version import InvalidVersion, Version
 
 from main2main.errors import BadInput
-from main2main.upstream import Revision, Upstream
-from main2main.upstream.store import Store
+from main2main.upstream import PACKAGE, Revision, Upstream
+from main2main.upstream.partial import with_missing_blobs
+from main2main.upstream.store import Store, open_repository
 
 _MAIN = ("refs/remotes/upstream/main", "refs/remotes/origin/main", "refs/remotes/origin/HEAD", "refs/heads/main")
 
 
 class Clone(Upstream):
-    def __init__(self, path: Path) -> None:
-        self.store = Store.at(path)
+    def __init__(self, path: Path, *, name: str | None = None) -> None:
+        self.store = with_missing_blobs(Store(open_repository(path)))
         self._git = self.store.repo.git
-        self._path = path
+        self._name = name or str(path)
 
     def resolve(self, name: str) -> Revision:
         for spelling in (name, f"v{name}", f"origin/{name}"):
             if revision := self._find(spelling):
+                # In the clone of another project, every check would come out clean.
+                if not self.store.lookup(f"{revision.sha}:{PACKAGE}"):
+                    raise BadInput(f"{self._name} has no package {PACKAGE} at {name}: is it a clone of vLLM?")
                 return revision
         advice = "it is shallow: run `git fetch --unshallow --tags` there" if self._is_shallow() else "is it fetched?"
-        raise BadInput(f"unknown or ambiguous revision {name!r} in {self._path} ({advice})")
+        raise BadInput(f"unknown or ambiguous revision {name!r} in {self._name} ({advice})")
 
     def newest(self) -> Revision:
         # A working clone often sits at the pin or on a topic branch, so its HEAD comes last.
@@ -51,7 +54,7 @@ class Clone(Upstream):
         base = self._git.merge_base(start.sha, end.sha, with_exceptions=False)
         if not base:
             problem = "is shallow: run `git fetch --unshallow` there" if self._is_shallow() else "has no such history"
-            raise BadInput(f"cannot walk from {start.short} to {end.short}: {self._path} {problem}")
+            raise BadInput(f"cannot walk from {start.short} to {end.short}: {self._name} {problem}")
         if base != joint:
             # The base came in through a merge. First parents older than that merge would be steps backwards.
             later = set(self._git.rev_list("--ancestry-path", f"{base}..{end.sha}", "--").split())
@@ -72,15 +75,12 @@ class Clone(Upstream):
         return f"{upcoming}.dev{distance}+g{revision.sha[:9]}"
 
     def _find(self, name: str) -> Revision | None:
-        """Asks the process that also reads the blobs, so that no new one starts."""
-        if name.split() != [name]:
+        found = name.split() == [name] and self.store.lookup(f"{name}^{{commit}}")
+        if not found:
             return None
-        try:
-            sha, _, _, commit = self._git.get_object_data(f"{name}^{{commit}}")
-        except ValueError:
-            return None
+        sha, commit = found
         subject = [*commit.decode(errors="replace").split("\n\n"), ""][1]
-        return self._revision(git.compat.safe_decode(sha), subject.strip().replace("\n", " "))
+        return self._revision(sha, subject.strip().replace("\n", " "))
 
     def _revision(self, sha: str, subject: str) -> Revision:
         return Revision(sha, sha, subject, self._releases.get(sha))

@@ -1,4 +1,4 @@
-"""Opens what `--upstream` names. Each source is imported only when it is used: start-up time counts."""
+"""Opens what `--upstream` names. Each source is imported only when it is used: start-up time is part of every run."""
 
 import re
 from pathlib import Path
@@ -8,11 +8,23 @@ from main2main.upstream import Upstream
 _URL = re.compile(r"[a-z][a-z+]*://|[\w.-]+@[\w.-]+:")
 
 
+def open_upstream(upstream: str) -> Upstream:
+    if is_path(upstream):
+        from main2main.upstream.clone import Clone
+
+        return Clone(Path(upstream).expanduser())
+    if _URL.match(upstream):
+        from main2main.upstream.mirror import mirror
+
+        return mirror(upstream)
+    from main2main.upstream.pypi import PyPI
+
+    return PyPI()
+
+
 def is_path(upstream: str) -> bool:
     return upstream.lower() != "pypi" and not _URL.match(upstream)
 
 
-def open_upstream(upstream: str) -> Upstream:
-    from main2main.upstream.clone import Clone
-
-    return Clone(Path(upstream).expanduser())
+def without_password(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]+@", "", text)

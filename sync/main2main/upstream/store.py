@@ -4,9 +4,7 @@ import itertools
 import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import git
 
@@ -21,38 +19,51 @@ _ENTRY = re.compile(r"blob (\w+)\t([^\0]+\.py)\0")
 _FILE_HEADER = re.compile(r"^diff --git \S+ (\S+)\n(?:(?!@@|diff ).*\n)*", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Store:
-    repo: git.Repo
+def open_repository(path: Path) -> git.Repo:
+    try:
+        repo = git.Repo(path.resolve(), expand_vars=False)
+    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+        raise BadInput(f"the upstream {path} is not a git clone, a git URL or `pypi`") from None
+    # Naming the repository outright serves a bare one that has no config, and overrules the GIT_DIR of a git hook.
+    repo.git = git.Git(repo.git_dir)
+    repo.git.update_environment(GIT_DIR=str(repo.git_dir))
+    return repo
 
-    @classmethod
-    def at(cls, path: Path) -> Self:
+
+class Store:
+    def __init__(self, repo: git.Repo) -> None:
+        self.repo = repo
+
+    def obtain(self, sha: str) -> str:
+        """The hash of a revision's commit, once it is in the store. Only a store that fills on demand has work here."""
+        return sha
+
+    def lookup(self, name: str) -> tuple[str, bytes] | None:
+        """The hash and content of an object, if there is one. One git process answers every call."""
         try:
-            repo = git.Repo(path.resolve(), expand_vars=False)
-        except (git.InvalidGitRepositoryError, git.NoSuchPathError):
-            raise BadInput(f"the upstream {path} is not a git clone, a git URL or `pypi`") from None
-        # Naming the repository outright serves a bare one that has no config, and overrules the GIT_DIR of a git hook.
-        repo.git = git.Git(repo.git_dir)
-        repo.git.update_environment(GIT_DIR=str(repo.git_dir))
-        return cls(repo)
+            sha, _, _, content = self.repo.git.get_object_data(name)
+        except ValueError:
+            return None
+        return git.compat.safe_decode(sha), content
 
     def tree(self, sha: str) -> dict[str, str]:
-        return {path: blob for blob, path in _ENTRY.findall(self.repo.git.ls_tree("-rz", sha, "--", PACKAGE))}
+        return {
+            path: blob for blob, path in _ENTRY.findall(self.run("ls-tree", "-rz", self.obtain(sha), "--", PACKAGE))
+        }
 
     def read(self, blob: str) -> str:
         """The text of a blob, named by its hash or as `commit:path`."""
-        try:
-            data: bytes = self.repo.git.get_object_data(blob)[3]
-        except ValueError:
-            raise BadInput(f"the upstream clone at {self.repo.git_dir} lacks the object {blob}") from None
-        return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        sha, colon, path = blob.partition(":")
+        found = self.lookup(f"{self.obtain(sha)}:{path}" if colon else blob)
+        if found is None:
+            raise BadInput(f"the upstream clone at {self.repo.git_dir} lacks the object {blob}")
+        return found[1].decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     def changes(self, shas: Sequence[str]) -> list[dict[str, str | None]]:
         """For each commit after the first, the files that differ from the one before it: new blob, or None if gone."""
-        pairs = "".join(f"{after} {before}\n" for before, after in itertools.pairwise(shas))
+        pairs = "".join(f"{after} {before}\n" for before, after in itertools.pairwise(map(self.obtain, shas)))
         options = ("--stdin", "-r", "-z", "--always", "--no-renames", "--", _SOURCES)
-        process = self.repo.git.diff_tree(*options, as_process=True, istream=subprocess.PIPE)
-        words = iter(process.communicate(pairs.encode())[0].decode().split("\0")[:-1])
+        words = iter(self.run("diff-tree", *options, stdin=pairs.encode()).split("\0")[:-1])
         steps: list[dict[str, str | None]] = []
         for word in words:
             if word.startswith(":"):
@@ -65,18 +76,27 @@ class Store:
     def diff(self, before: str, after: str) -> dict[str, str]:
         """The hunks of each changed file, without context."""
         options = ("-r", "-p", "-U0", "--no-renames", "--no-prefix")
-        patch = self.repo.git.diff_tree(*options, before, after, "--", _SOURCES, stdout_as_string=False)
-        parts = _FILE_HEADER.split(patch.decode("utf-8", "replace") + "\n")
+        patch = self.run("diff-tree", *options, self.obtain(before), self.obtain(after), "--", _SOURCES)
+        parts = _FILE_HEADER.split(patch)
         return dict(zip(parts[1::2], parts[2::2], strict=True))
 
     def grep(self, sha: str, words: Iterable[str]) -> dict[str, list[str]]:
         """The files in which each word occurs whole."""
         found: dict[str, list[str]] = {word: [] for word in words}
         if found:
-            patterns = [part for word in found for part in ("-e", word)]
-            options = ("-Fwoz", "--no-color", "--no-line-number", "--no-column")
-            output = self.repo.git.grep(*options, *patterns, sha, "--", _SOURCES, with_exceptions=False)
+            options = ("-Fwoz", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+            output = self.run("grep", *options, self.obtain(sha), "--", _SOURCES, stdin="\n".join(found).encode())
             for line in dict.fromkeys(output.splitlines()):
                 where, _, word = line.partition("\0")
                 found[word].append(where.partition(":")[2])
         return found
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> str:
+        """The output of a git command. Some only complain of an object that they cannot read, and still exit 0."""
+        process = getattr(self.repo.git, arguments[0])(*arguments[1:], as_process=True, istream=subprocess.PIPE)
+        output, errors = (stream.decode(errors="replace") for stream in process.communicate(stdin))
+        complaint = re.search(r"^(?:error|fatal): (.*)", errors, re.MULTILINE)
+        if complaint or process.returncode not in (0, 1):
+            reason = complaint[1] if complaint else f"exit {process.returncode}"
+            raise BadInput(f"git {arguments[0]} failed in the upstream clone at {self.repo.git_dir}: {reason}")
+        return str(output)
