@@ -70,6 +70,9 @@ class Failure:
 
     cause: Revision
     output: str
+    """The end of what the command printed. Empty if an earlier run saw the failure and this one did not try."""
+    already: bool = False
+    """It fails at the pin too, so `cause` is only where the search ended."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +88,8 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     diff: str = ""
     """Of a dry run."""
+    notices: tuple[str, ...] = ()
+    """What else the user should know, a sentence each: a fixer's work that was dropped, a killed run cleaned up."""
 
     @property
     def clean(self) -> bool:

@@ -1,0 +1,104 @@
+"""Rewrites one step's findings and checks the result. An edit that does not hold up is dropped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from main2main import rewrites
+from main2main.findings import Finding
+from main2main.outcome import OpenItem, Rewritten
+from main2main.plugin import Plugin
+from main2main.project import Project
+from main2main.shims.revisit import needs_work
+from main2main.upstream import Revision
+
+
+def adapt(project: Project, plugin: Plugin, start: Revision, end: Revision, findings: Sequence[Finding]) -> Rewritten:
+    if not findings:
+        return Rewritten({})
+    step = _Step(project, plugin, start, end, findings)
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.site.file, finding.symbol].append(finding)
+
+    # All at once nearly always works. If not, halve the batch until the edit that does the harm stands alone.
+    kept: list[Finding] = []
+    dropped: list[OpenItem] = []
+    best = Rewritten({})
+    batches = [list(groups.values())]
+    while batches:
+        batch = batches.pop()
+        offered = [finding for group in batch for finding in group]
+        result, harm = step.rewritten([*kept, *offered])
+        if not harm:
+            kept, best = [*kept, *offered], result
+        elif len(batch) == 1:
+            dropped += [OpenItem(finding, f"its rewrite was dropped, since {harm}") for finding in offered]
+        else:
+            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return replace(best, left=(*best.left, *dropped))
+
+
+def new_break(project: Project, before: Plugin, after: Plugin, at: Revision, known: Iterable[Finding]) -> str | None:
+    """Says what an edit has broken, if anything. `known` findings are upstream's doing.
+
+    A check of the range would miss it: what a wrong edit names works at neither end.
+    """
+
+    def breaks(plugin: Plugin) -> list[Finding]:
+        return [each for each in project.analyzer.audit(plugin, at, release=project.release) if each.is_open_break]
+
+    def key(finding: Finding) -> tuple[object, ...]:
+        return finding.site.file, finding.kind, finding.symbol, finding.on_release  # a rename changes the scope
+
+    explained = {(finding.site.file, finding.site.span) for finding in known}
+    found = [each for each in breaks(after) if each.on_release or (each.site.file, each.site.span) not in explained]
+    surplus = Counter(map(key, found)) - Counter(map(key, breaks(before) if found else ()))
+    for finding in found:
+        if surplus[key(finding)]:
+            where = " on the release" if finding.on_release else ""
+            return f"it breaks {finding.site.file}{where}: {finding.message}"
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    project: Project
+    plugin: Plugin
+    start: Revision
+    end: Revision
+    findings: Sequence[Finding]
+
+    def rewritten(self, offered: Sequence[Finding]) -> tuple[Rewritten, str | None]:
+        """Rewrites these, and then whatever that uncovers. Also says what is wrong with the result, if anything."""
+        project, plugin = self.project, self.plugin
+        withheld = {each.identity for each in self.findings} - {each.identity for each in offered}
+        met = {each.identity for each in self.findings}
+        total, remaining = Rewritten({}), self.findings
+        while offered:
+            result = rewrites.rewrite(
+                plugin,
+                offered,
+                upstream=project.upstream,
+                analyzer=project.analyzer,
+                before=self.start,
+                after=self.end,
+                release=project.release,
+                guard=project.settings.guard,
+            )
+            parts = total.edits + result.edits, total.shims + result.shims, total.left + result.left
+            total = Rewritten({**total.files, **result.files}, *parts)
+            if not result.files:
+                break
+            plugin = plugin.with_files(result.files)
+            remaining = list(filter(needs_work, project.analyzer.check(plugin, self.start, self.end)))
+            offered = [each for each in remaining if each.identity not in met]
+            met.update(each.identity for each in offered)
+
+        why = {item.finding.identity: item.why for item in total.left}
+        left = tuple(OpenItem(each, why[each.identity]) for each in remaining if each.identity in why)
+        for finding in remaining:
+            if finding.is_open_break and finding.identity not in why and finding.identity not in withheld:
+                return total, f"the break remains: {finding.message}"
+        harm = new_break(project, self.plugin, plugin, self.end, remaining) if total.files else None
+        return replace(total, left=left), harm

@@ -1,0 +1,223 @@
+"""The plugin's working tree, changed so that a kill at any moment loses nothing.
+
+Before a file is touched, a journal in the git directory names it, and it is then replaced whole. Whoever holds the
+lock and finds a journal puts those files back, so a step is either committed or has never happened.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import filelock
+import git
+
+from main2main.errors import BadInput
+from main2main.steps.dry import read
+
+Files = Mapping[str, bytes | None]
+"""Contents by path, relative to the plugin's root. None is a file that does not exist."""
+
+STASH_MESSAGE = "main2main: an interrupted step"
+_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
+_OPTIONS = (f"core.hooksPath={os.devnull}", "maintenance.auto=false")
+
+
+@dataclass(frozen=True, slots=True)
+class _Journal:
+    head: str
+    written: dict[str, str | None]
+    """The digest of each file that we wrote."""
+    editing: bool = False
+    """An outside program is at work on these files, so any content may be ours."""
+    foreign: list[str] | None = None
+    """Set if it may also edit other files: those that were changed or untracked before it began."""
+    version: int = 1
+
+
+class Worktree:
+    def __init__(self, root: Path) -> None:
+        try:
+            self._repo = git.Repo(root, search_parent_directories=True, expand_vars=False)
+        except git.InvalidGitRepositoryError:
+            raise BadInput(f"{root} is not in a git repository: commit it to one, or use --dry-run") from None
+        if self._repo.bare or not self._repo.head.is_valid():
+            raise BadInput(f"{root} has no commit yet: make one, or use --dry-run")
+        self.root = root
+        self._top = Path(self._repo.working_dir).resolve()
+        self._repo.git.update_environment(**_ENVIRONMENT)
+        self._repo.git.set_persistent_git_options(c=list(_OPTIONS))
+        self.scratch = Path(self._repo.git_dir, "main2main")
+        self._journal_file = self.scratch / "journal.json"
+        self.notices: list[str] = []
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Refuses a second run and a dirty tree, and cleans up after a run that was killed."""
+        lock = filelock.FileLock(self.scratch.with_suffix(".lock"), blocking=False)
+        try:
+            with lock:
+                self._recover()
+                try:
+                    if changed := self._status("-uno")[0]:
+                        raise BadInput(f"{self.root} has uncommitted changes ({_some(changed)}): commit or stash them")
+                    self._git("var", "GIT_COMMITTER_IDENT")
+                    yield
+                finally:
+                    if self._journal_file.exists():
+                        self._undo()
+                    self._repo.git.clear_cache()
+                    shutil.rmtree(self.scratch)
+        except filelock.Timeout:
+            raise BadInput(f"another main2main is running in {self._top}") from None
+
+    def tracked(self) -> set[str]:
+        return {self._ours(path) for path in self._git("ls-files", "-z").split("\0")[:-1]}
+
+    def read(self, path: str) -> bytes | None:
+        return read(self.root / path)
+
+    def commit(self, files: Files, message: str) -> str:
+        self._write(files)
+        paths = self._theirs(files)
+        self._git("add", "--force", "--", *paths)
+        self._git("commit", "--quiet", "--signoff", "--cleanup=whitespace", "-m", message, "--only", "--", *paths)
+        self._journal_file.unlink()
+        return self._head()
+
+    @contextmanager
+    def showing(self, files: Files) -> Iterator[None]:
+        """The tree has these files for a while."""
+        self._write(files)
+        yield
+        self._undo()
+
+    @contextmanager
+    def editing(self, files: Files, *, anywhere: bool) -> Iterator[dict[str, bytes | None]]:
+        """As `showing`, to a program that edits. Afterwards the result holds the files as that left them."""
+        foreign = sorted(set.union(*self._status("-uall"))) if anywhere else None
+        journal = replace(self._write(files), editing=True, foreign=foreign)
+        self._note(journal)
+        edited: dict[str, bytes | None] = {}
+        yield edited
+        if anywhere and self._head() != journal.head:
+            self._git("reset", "--quiet", journal.head)  # it made commits of its own: their content joins the step's
+        edited.update({path: self.read(path) for path in self._touched(journal)})
+        self._note(_Journal(journal.head, {path: _digest(content) for path, content in edited.items()}))
+        self._undo()
+
+    def _write(self, files: Files) -> _Journal:
+        if in_the_way := set.union(*self._status("-uall", "--ignored", paths=files)) if files else None:
+            raise BadInput(f"{_some(in_the_way)}: sync has to write here, and found content that is not committed")
+        journal = _Journal(self._head(), {path: _digest(content) for path, content in files.items()})
+        self._note(journal)
+        for path, content in files.items():
+            self._put(self.root / path, content)
+        return journal
+
+    def _recover(self) -> None:
+        self.scratch.mkdir(exist_ok=True)
+        if self._journal_file.exists():
+            branch = [] if self._repo.head.is_detached else [Path(self._repo.common_dir, self._repo.head.ref.path)]
+            for locked in (*branch, *(Path(self._repo.git_dir, name) for name in ("index", "HEAD"))):
+                Path(f"{locked}.lock").unlink(missing_ok=True)  # git died with us
+            self._undo()
+
+    def _undo(self) -> None:
+        journal = _Journal(**json.loads(self._journal_file.read_bytes()))
+        if self._head() != journal.head:
+            paths = []  # committed, by us or by a person
+        elif journal.editing:
+            paths = self._touched(journal)
+            self._stash([path for path in paths if journal.written.get(path, "") != _digest(self.read(path))])
+        else:
+            # Any other content is a person's, and stays.
+            paths = [path for path, digest in journal.written.items() if digest == _digest(self.read(path))]
+        if paths:
+            self._restore(paths)
+        self._journal_file.unlink()
+
+    def _touched(self, journal: _Journal) -> list[str]:
+        """Of the files that a program creates only Python's count. The others are its logs and caches."""
+        paths = set(journal.written)
+        if journal.foreign is not None:
+            changed, untracked = self._status("-uall")
+            paths |= (changed | {path for path in untracked if path.endswith(".py")}) - set(journal.foreign)
+        return sorted(paths)
+
+    def _stash(self, paths: Collection[str]) -> None:
+        """Nobody can tell the killed program's edits from those that a person has made since, so they are kept."""
+        if present := [path for path in paths if (self.root / path).exists()]:
+            self._git("add", "--force", "--", *self._theirs(present))
+        if paths and (stash := self._git("stash", "create")):
+            self._git("stash", "store", "-m", STASH_MESSAGE, stash)
+            self.notices.append(f"What an interrupted step left in {_some(paths)} is in `git stash list`.")
+
+    def _restore(self, paths: Collection[str]) -> None:
+        """`git restore` would empty each file first, and a kill just then would leave the next run no pin."""
+        names = self._theirs(paths)
+        self._git("reset", "--quiet", "--", *names)
+        known = self._git("ls-files", "-z", "--", *names).split("\0")[:-1]
+        self._git("checkout-index", "--force", f"--prefix={self.scratch}/head/", "--", *known)
+        for name in names:
+            if name in known:
+                (self._top / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(self.scratch / "head" / name, self._top / name)
+            else:
+                (self._top / name).unlink(missing_ok=True)
+
+    def _note(self, journal: _Journal) -> None:
+        self._put(self._journal_file, json.dumps(asdict(journal)).encode())
+
+    def _put(self, path: Path, content: bytes | None) -> None:
+        if content is None:
+            path.unlink(missing_ok=True)
+            return
+        fresh = self.scratch / "fresh"
+        fresh.unlink(missing_ok=True)
+        fresh.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, fresh)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(fresh, path)
+
+    def _status(self, *options: str, paths: Collection[str] = ()) -> tuple[set[str], set[str]]:
+        """The files that are changed, and those that are untracked."""
+        options += ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
+        rows = self._git("status", *options, "--", *self._theirs(paths)).split("\0")[:-1]
+        others = {self._ours(row[3:]) for row in rows if row[0] in "?!"}
+        return {self._ours(row[3:]) for row in rows} - others, others
+
+    def _head(self) -> str:
+        return git.SymbolicReference.dereference_recursive(self._repo, "HEAD")
+
+    def _ours(self, name: str) -> str:
+        """Git names a file from the top of the repository, and the plugin may be a folder in it."""
+        return os.path.relpath(self._top / name, self.root)
+
+    def _theirs(self, paths: Collection[str]) -> list[str]:
+        return [os.path.relpath(self.root / path, self._top) for path in paths]
+
+    def _git(self, command: str, *arguments: str) -> str:
+        status, output, errors = getattr(self._repo.git, command)(
+            *arguments, with_extended_output=True, with_exceptions=False
+        )
+        if status:
+            advice = "set git's user.name and user.email" if command == "var" else " ".join(errors.split())
+            raise BadInput(f"git cannot commit in {self._top}: {advice}")
+        return str(output)
+
+
+def _digest(content: bytes | None) -> str | None:
+    return None if content is None else hashlib.sha256(content).hexdigest()
+
+
+def _some(paths: Collection[str]) -> str:
+    first, *others = sorted(paths)
+    return f"{first} and {len(others)} more" if others else first
