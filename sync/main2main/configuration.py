@@ -12,7 +12,7 @@ from main2main.errors import BadInput
 from main2main.settings import FORGES, FORMATS, Settings
 from main2main.upstream.sources import is_path
 
-_DEFAULTS = {"from" if each.name == "start" else each.name.replace("_", "-"): each for each in fields(Settings)}
+_FIELDS = {"from" if each.name == "start" else each.name.replace("_", "-"): each for each in fields(Settings)}
 _CHOICES = {"format": FORMATS, "forge": FORGES}
 
 
@@ -36,6 +36,8 @@ def _configured(folder: Path) -> dict[str, Any]:
         if not isinstance(table, dict):
             raise ValueError("[tool.main2main] must be a table")
         values = dict(_setting(key, value) for key, value in table.items())
+        if len(values) < len(table):
+            raise ValueError("[tool.main2main] has a key twice, once with - and once with _")
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -49,10 +51,10 @@ def _configured(folder: Path) -> dict[str, Any]:
     return values
 
 
-def _setting(key: str, value: object) -> tuple[str, object]:
-    field = _DEFAULTS.get(key.replace("_", "-"))
+def _setting(key: str, value: object) -> tuple[str, Any]:
+    field = _FIELDS.get(key.replace("_", "-"))
     if field is None:
-        hint = "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(key.lower(), _DEFAULTS, 1))
+        hint = "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(key.lower(), _FIELDS, 1))
         raise ValueError(f"unknown key {key!r} in [tool.main2main]{hint}")
 
     if isinstance(field.default, bool):

@@ -12,6 +12,8 @@ from main2main.errors import BadInput
 from main2main.report import Basis, Survey, in_format
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from main2main.project import Project
     from main2main.settings import Settings
 
@@ -23,9 +25,9 @@ def _examples(*lines: str) -> str:
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog=_examples(
-        "main2main check                                  what does vLLM's main break?",
-        "main2main sync --verify 'pytest -x'              rewrite, test and commit, step by step",
-        'eval "$(_MAIN2MAIN_COMPLETE=bash_source main2main)"   shell completion; also zsh and fish',
+        "main2main check                        # what does vLLM's main break?",
+        "main2main sync --verify 'pytest -x'    # rewrite, test and commit",
+        'eval "$(_MAIN2MAIN_COMPLETE=bash_source main2main)"    # completion',
     ),
 )
 @click.version_option(package_name="vllm-graft", prog_name="main2main")
@@ -149,6 +151,7 @@ def prune_shims(settings: Settings) -> Result:
     )
 )
 @options.to("the newest")
+@options.dry_run
 @options.forge
 @options.steps
 @options.project
@@ -160,12 +163,21 @@ def bot(settings: Settings) -> Result:
     The token comes from MAIN2MAIN_TOKEN, else GITHUB_TOKEN. Exits 0 once the pull request is current, even as a draft.
     """
     from main2main.bot.run import run
+    from main2main.pin import detect_pin
 
     result = run(settings)
-    return Result(result.message)
+    if settings.format == "text":
+        return Result(result.message)
+    click.echo(result.message, err=True)
+    if result.outcome is None:
+        return Result("")
+    pin = settings.pin or detect_pin(settings.plugin)
+    basis = Basis(settings.package or "the plugin", pin, result.outcome.release, _folder(settings.plugin.resolve()))
+    return Result(in_format(settings.format).outcome(result.outcome, basis))
 
 
 @main.command(epilog=_examples("main2main init", "main2main init --forge gitea --verify 'pytest -x'"))
+@options.start
 @options.forge
 @options.steps
 @options.project
@@ -184,4 +196,10 @@ def _open(settings: Settings) -> Project:
 
 
 def _basis(project: Project, *, pinned: bool = True) -> Basis:
-    return Basis(project.plugin.package, str(project.pin) if project.pin and pinned else None, project.release)
+    pin = str(project.pin) if project.pin and pinned else None
+    return Basis(project.plugin.package, pin, project.release, _folder(project.plugin.root))
+
+
+def _folder(root: Path) -> str:
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    return "".join(f"{part}/" for part in root.relative_to(top).parts)

@@ -44,7 +44,9 @@ def with_settings(command: Callable[[Settings], Result]) -> Callable[..., None]:
         # Left alone, a full disk or a failing git would exit 1, which means that a break is open.
         except (BadInput, OSError, CommandError) as error:
             raise Refused(inert.printable(" ".join(str(error).split()))) from error
-        click.echo(result.text, color=False if os.environ.get("NO_COLOR") else None)
+        except KeyboardInterrupt:
+            context.exit(130)
+        click.echo(result.text, nl=bool(result.text), color=False if os.environ.get("NO_COLOR") else None)
         context.exit(0 if result.clean else 1)
 
     return run

@@ -30,7 +30,9 @@ def survey(survey: Survey, basis: Basis) -> str:
 def outcome(outcome: Outcome, basis: Basis) -> str:
     why = {item.finding: item.why for item in outcome.open_items}
     findings = [record(finding) | {"why_open": why[finding]} for finding in ordered(why)]
-    failures = [{"upstream_commit": failure.cause.id, "output": failure.output} for failure in outcome.failures]
+    failures = [
+        {"upstream_commit": each.cause.id, "output": each.output, "already": each.already} for each in outcome.failures
+    ]
     rest = {
         "from": outcome.start.id,
         "to": outcome.target.id,
@@ -38,6 +40,7 @@ def outcome(outcome: Outcome, basis: Basis) -> str:
         "steps": [_step(step) for step in outcome.steps],
         "verify": outcome.verify_command,
         "failures": failures,
+        "notices": outcome.notices,
         "diff": outcome.diff,
     }
     return _document(findings, basis, rest)

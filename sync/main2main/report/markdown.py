@@ -66,6 +66,7 @@ def _body(outcome: Outcome, basis: Basis | None, rows: int) -> str:
     return _page(
         f"**{'Ready' if outcome.clean else 'Needs a person'}.** {wording.status(outcome)}",
         f"Pin{pin}: {_revision(outcome.start)} → {_revision(outcome.reached)}. Release: {release}.",
+        *(f"> {_text(notice)}" for notice in outcome.notices[:rows]),
         _section("Left for a person", *checklist),
         _section("Steps", _steps(outcome, rows)),
         _section("Edits", _edits(outcome, rows)),
@@ -127,15 +128,15 @@ def _verification(outcome: Outcome, rows: int) -> Iterator[str]:
     if outcome.verify_command:
         yield inert.code_block(outcome.verify_command[:_LONGEST_TEXT], "sh")
     for failure in outcome.failures[:rows]:
-        yield f"It fails from {_cause(failure.cause)}"
-        yield inert.code_block(wording.tail(failure.output))
+        yield f"{wording.failing(failure)} {_cause(failure.cause)}"
+        yield inert.code_block(wording.tail(failure.output)) if failure.output else ""
     yield _more(len(outcome.failures) - rows)
 
 
 def _heading(group: Group) -> str:
     parts = ["On the release"] if group.on_release else []
     parts += [_cause(group.cause)] if group.cause else []
-    return ": ".join(parts) or "With no single upstream commit as the cause"
+    return ": ".join(parts) or wording.NO_CAUSE
 
 
 def _cause(cause: Revision) -> str:

@@ -41,11 +41,9 @@ class RemarkFormat(ABC):
         why = {item.finding: item.why for item in outcome.open_items}
         remarks = [_remark(finding, why[finding]) for finding in ordered(why)]
         for failure in outcome.failures:
-            text = (
-                f"Verification fails from {failure.cause.short} {failure.cause.subject}\n{wording.tail(failure.output)}"
-            )
+            text = f"{wording.failing(failure)} {wording.origin(failure.cause)}\n{wording.tail(failure.output)}"
             remarks.append(Remark(basis.pin or "pyproject.toml", 1, "verify", text, Severity.BREAK))
-        return self.render(remarks, wording.status(outcome), basis)
+        return self.render(remarks, " ".join([wording.status(outcome), *outcome.notices]), basis)
 
     def ledger(self, ledger: Ledger, basis: Basis) -> str:
         remarks = [
@@ -72,7 +70,7 @@ def _remark(finding: Finding, why_open: str = "") -> Remark:
         *wording.forms(finding),
         finding.advice,
         why_open and f"Not rewritten: {why_open}",
-        f"Upstream: {cause.short} {cause.subject}" if cause else "",
+        f"Upstream: {wording.origin(cause)}" if cause else "",
     ]
     site, text = finding.site, "\n".join(filter(None, lines))
     return Remark(site.file, max(site.line, 1), finding.kind, text, finding.severity, finding.accepted)

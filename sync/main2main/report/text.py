@@ -35,7 +35,7 @@ def outcome(outcome: Outcome, basis: Basis) -> str:
     why = {item.finding: item.why for item in outcome.open_items}
     failures = [
         [
-            _bold(f"Verification fails from {each.cause.short}  {each.cause.subject}"),
+            _bold(f"{wording.failing(each)} {wording.origin(each.cause)}"),
             _indented(wording.tail(each.output)),
         ]
         for each in outcome.failures
@@ -49,6 +49,7 @@ def outcome(outcome: Outcome, basis: Basis) -> str:
         [_bold("Left for a person")] if why else [],
         *_findings(why, why),
         *failures,
+        map(_paragraph, outcome.notices),
         [_paragraph(wording.verification(outcome), dim=True), _verdict(wording.status(outcome), outcome.clean)],
     )
 
@@ -75,9 +76,8 @@ def _findings(findings: Iterable[Finding], why: Mapping[Finding, str]) -> Iterat
 def _cause(group: Group) -> list[str]:
     words = ["On the release"] if group.on_release else []
     if group.cause:
-        # vLLM ends a subject with the number of its pull request.
-        words += [style(group.cause.short, fg="magenta", bold=True), _bold(group.cause.subject)]
-    return ["  ".join(words or [_bold("With no single upstream commit as the cause")]).rstrip()]
+        words.append(wording.origin(group.cause))
+    return [style(inert.printable(": ".join(words) or wording.NO_CAUSE), fg="magenta", bold=True)]
 
 
 def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterator[str]:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from click import unstyle
 
 from main2main.findings import Finding, Severity
-from main2main.outcome import Outcome, Verified
+from main2main.outcome import Failure, Outcome, Verified
 from main2main.report import Basis, Survey
 from main2main.upstream import Revision
 
 if TYPE_CHECKING:
     from main2main.shims.prune import Pruned
 
+NO_CAUSE = "Not traced to an upstream commit"
 _FORM_LINES = 16
 
 
@@ -37,6 +38,11 @@ def name(revision: Revision) -> str:
         if revision.release and revision.id == revision.sha
         else revision.short
     )
+
+
+def origin(cause: Revision) -> str:
+    """vLLM ends a subject with the number of its pull request. A release has no subject."""
+    return f"{cause.short} {cause.subject}".rstrip()
 
 
 def span(start: Revision | None, end: Revision) -> str:
@@ -75,6 +81,11 @@ def verification(outcome: Outcome) -> str:
     results = results or ("failed" if outcome.failures else "was not run")
     untried = f" It was not run on the release, {outcome.release.short}." if outcome.release else ""
     return f"{static} The --verify command {results}.{untried}"
+
+
+def failing(failure: Failure) -> str:
+    """The start of a sentence that the failure's cause ends."""
+    return "Verification fails at the pin already, and still at" if failure.already else "Verification fails from"
 
 
 def pruning(pruned: Pruned) -> str:

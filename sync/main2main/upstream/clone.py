@@ -75,7 +75,7 @@ class Clone(Upstream):
         return f"{upcoming}.dev{distance}+g{revision.sha[:9]}"
 
     def _find(self, name: str) -> Revision | None:
-        found = name.split() == [name] and self.store.lookup(f"{name}^{{commit}}")
+        found = name.isprintable() and name.split() == [name] and self.store.lookup(f"{name}^{{commit}}")
         if not found:
             return None
         sha, commit = found

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -16,7 +15,7 @@ from main2main import progress
 from main2main.errors import BadInput
 from main2main.upstream import PACKAGE, Revision, Upstream
 from main2main.upstream.cache import CachedRepository
-from main2main.upstream.sources import without_password
+from main2main.upstream.sources import index_url, without_password
 from main2main.upstream.store import Store, open_repository
 
 if TYPE_CHECKING:
@@ -28,14 +27,13 @@ _LISTING_SECONDS = 600  # as long as PyPI itself lets a client keep it
 
 class PyPI(Upstream):
     def __init__(self) -> None:
-        self._url = os.environ.get("PIP_INDEX_URL") or "https://pypi.org/simple/"
-        self._cache = CachedRepository("pypi", without_password(self._url).rstrip("/"))
+        self._cache = CachedRepository("pypi", without_password(index_url()).rstrip("/"))
         self._listing = self._cache.path / "releases.json"
         with self._cache.held():
             self.store = _ReleaseStore(open_repository(self._cache.path), self._download)
-            listing = json.loads(self._listing.read_text()) if self._listing.exists() else {"at": 0, "offered": {}}
-        self._listed_at: float = listing["at"]
-        self._offered: dict[str, bool] = listing["offered"]
+            listing = json.loads(self._listing.read_text()) if self._listing.exists() else {}
+        self._listed_at: float = listing.get("at", 0)
+        self._offered: dict[str, bool] = listing.get("offered", {})
         """Each release, and whether pip would pick it: one that is yanked or a candidate must be asked for by name."""
 
     def resolve(self, name: str) -> Revision:
@@ -56,7 +54,7 @@ class PyPI(Upstream):
     def newest(self) -> Revision:
         releases = self._releases()
         if not releases:
-            raise BadInput(f"{without_password(self._url)} offers no release of {PACKAGE}")
+            raise BadInput(f"{without_password(index_url())} offers no release of {PACKAGE}")
         return _revision(releases[-1])
 
     def walk(self, start: Revision, end: Revision) -> list[Revision]:
@@ -97,7 +95,7 @@ class PyPI(Upstream):
     def _index(self) -> Index:
         from main2main.upstream.wheels import Index
 
-        return Index(self._url)
+        return Index(PACKAGE)
 
     @cached_property
     def _wheels(self) -> dict[str, Wheel]:

@@ -1,5 +1,6 @@
 """Opens what `--upstream` names. Each source is imported only when it is used: start-up time is part of every run."""
 
+import os
 import re
 from pathlib import Path
 
@@ -24,6 +25,10 @@ def open_upstream(upstream: str) -> Upstream:
 
 def is_path(upstream: str) -> bool:
     return upstream.lower() != "pypi" and not _URL.match(upstream)
+
+
+def index_url() -> str:
+    return os.environ.get("PIP_INDEX_URL") or "https://pypi.org/simple/"
 
 
 def without_password(text: str) -> str:

@@ -1,6 +1,7 @@
-"""Reads vLLM's wheels on a package index. Of several hundred megabytes, only the Python files are downloaded."""
+"""Reads wheels on a package index. Of several hundred megabytes, only the Python files are downloaded."""
 
 import io
+import re
 import tempfile
 import zipfile
 import zlib
@@ -16,8 +17,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from requests.adapters import HTTPAdapter, Retry
 
 from main2main.errors import BadInput
-from main2main.upstream import PACKAGE
-from main2main.upstream.sources import without_password
+from main2main.upstream.sources import index_url, without_password
 
 SOURCE_LIMIT = 256 * 1024 * 1024
 _TIMEOUT = 120
@@ -32,8 +32,11 @@ class Wheel:
 
 
 class Index:
-    def __init__(self, url: str) -> None:
-        self._page = simple.create_project_url(url, PACKAGE)
+    """The releases of one package, on the index that `PIP_INDEX_URL` names or else on PyPI."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._page = simple.create_project_url(index_url(), package)
         self._session = requests.Session()
         retries = Retry(total=3, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504))
         for scheme in ("http://", "https://"):
@@ -44,7 +47,8 @@ class Index:
         with _reading(self._page):
             reply = self._session.get(self._page, headers={"Accept": simple.ACCEPT_SUPPORTED}, timeout=_TIMEOUT)
             reply.raise_for_status()
-            files = simple.parse_project_details(reply.text, reply.headers.get("Content-Type", ""), PACKAGE)["files"]
+            content_type = reply.headers["Content-Type"].partition(";")[0]
+            files = simple.parse_project_details(reply.text, content_type, self._package)["files"]
         wheels = {}
         for file in sorted(files, key=lambda file: (not file.get("yanked"), file["filename"])):
             try:
@@ -57,7 +61,10 @@ class Index:
     def sources(self, wheel: Wheel) -> dict[str, bytes]:
         """The package's Python files, by path. Nothing is extracted."""
         with _reading(wheel.url), self._open(wheel.url) as file, zipfile.ZipFile(file) as archive:
-            members = sorted(filter(_is_source, archive.infolist()), key=lambda member: member.header_offset)
+            # Only plain names pass, so that no later export of these files can leave its folder.
+            source = re.compile(rf"{self._package}(/[\w-]+)+\.py")
+            members = [member for member in archive.infolist() if source.fullmatch(member.filename)]
+            members.sort(key=lambda member: member.header_offset)
             if not 0 < sum(member.file_size for member in members) <= SOURCE_LIMIT:
                 raise ValueError(f"it has no Python source, or more than the limit of {SOURCE_LIMIT >> 20} MiB")
             return {member.filename: archive.read(member) for member in members}
@@ -102,13 +109,6 @@ def _get(session: requests.Session, url: str, first: int, last: int) -> requests
     reply = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT)
     reply.raise_for_status()
     return reply
-
-
-def _is_source(member: zipfile.ZipInfo) -> bool:
-    """Only names that Python could import, so that no later export of the tree leaves its folder."""
-    top, *rest = member.filename.removesuffix(".py").split("/")
-    plain = all(part.replace("-", "").replace("_", "a").isalnum() for part in rest)
-    return top == PACKAGE and bool(rest) and member.filename.endswith(".py") and plain
 
 
 @contextmanager
