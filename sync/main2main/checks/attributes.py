@@ -1,0 +1,52 @@
+"""An attribute or method that its object no longer has."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from main2main.checks.gone import missing, removal
+from main2main.checks.imports import first_missing
+from main2main.checks.problem import Case, Problem
+from main2main.findings import Kind, Role
+from main2main.index import terms
+from main2main.index.conditions import Has, parts
+from main2main.index.definitions import Class
+from main2main.index.terms import Term
+from main2main.uses.records import Access
+
+
+def check(use: Access, case: Case) -> Iterator[Problem]:
+    if use.stored:
+        yield from _stored(use, case)
+    elif (gone := missing(case, use.term, use.guard)) and not is_probed(use):
+        if terms.is_static(use.term) and not (gone := first_missing(case, use.term, use.guard)):
+            return
+        yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
+
+
+def _stored(use: Access, case: Case) -> Iterator[Problem]:
+    """Assigning never fails, but upstream will not see a value under a name that it has given up."""
+    name = terms.leaf(use.term)
+    if case.old is case.new or case.on_release or name not in case.history.diff.words:
+        return
+    before, after = (
+        [owner for owner in map(lambda value: getattr(value, "of", None), world.resolve(use.term.rpartition(".")[0]))]
+        for world in (case.old, case.new)
+    )
+    match before, after:
+        case [Class() as was, *_], [Class() as now, *_] if case.new.is_traceable(now):
+            member = case.old.inherited(case.old.upstream_classes(was), name)
+            if member and not case.new.inherited(case.new.upstream_classes(now), name):
+                yield replace(
+                    removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=True
+                )
+
+
+def is_probed(use: Access) -> bool:
+    name = terms.leaf(use.term)
+    return any(isinstance(part, Has) and terms.leaf(part.term) == name for part in parts(use.guard))
+
+
+def kind_of(case: Case, gone: Term) -> Kind:
+    member = case.old.find(gone)
+    is_data = isinstance(member.owner, Class) and not member.entry.definitions if member else gone.count(".") > 1
+    return Kind.ATTRIBUTE_REMOVED if is_data else Kind.SYMBOL_REMOVED

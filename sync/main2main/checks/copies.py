@@ -1,0 +1,193 @@
+"""A copy of an upstream function that lacks a change made to the original.
+
+Functions are compared statement by statement, without layout or comments. A change counts only if it touches what
+the copy took over: a statement that the copy still has, or a gap between two that it has side by side.
+"""
+
+import ast
+import difflib
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from main2main.changes import BodyChanged
+from main2main.checks.overrides import overridden
+from main2main.checks.patches import definition_of
+from main2main.checks.problem import Case, Problem, short
+from main2main.findings import Kind, Role, Severity
+from main2main.index import terms
+from main2main.index.definitions import Function
+from main2main.index.terms import Term
+from main2main.uses.records import Def, Patch, Style
+
+_TOKEN = re.compile(r"""#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[^\s\w(),\\]""")
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_TELLING = 5
+"""Tokens. A shorter statement, such as `return None`, is in any function."""
+_ALIKE = 0.8
+_COPIED_SHARE = 0.6
+
+
+class Line(NamedTuple):
+    """A simple statement, or the head of a compound one."""
+
+    tokens: tuple[str, ...]
+    number: int
+    """Counted from the `def`."""
+    text: str
+
+
+def check_definition(use: Def, case: Case) -> Iterator[Problem]:
+    if case.on_release:
+        return
+    before, after = overridden(case.old, use), overridden(case.new, use)
+    if before and after and after.name == terms.leaf(use.term):
+        if (before is not after or case.is_audit) and (own := case.new.function(use.term)):
+            yield from _drift(own, before, after, case)
+    elif not use.owner and not case.is_audit and use.term not in case.catalogue.replacements:
+        for original in _namesakes(use, case):
+            before, after, own = case.old.function(original), case.new.function(original), case.new.function(use.term)
+            if before and after and own and before is not after and _is_copy(own, before):
+                yield from _drift(own, before, after, case)
+
+
+def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
+    if use.style is Style.REPLACE and use.replacement and not case.on_release:
+        before, after = case.old.function(use.term), case.new.function(use.term)
+        if before and after and after.is_upstream and (before is not after or case.is_audit):
+            own = case.new.function(use.replacement)
+            if own and not own.is_upstream and (place := definition_of(own, case)):
+                yield from (replace(problem, elsewhere=place) for problem in _drift(own, before, after, case))
+
+
+def _namesakes(use: Def, case: Case) -> list[Term]:
+    name = terms.leaf(use.term)
+    return [
+        terms.step(path.removesuffix(".py").removesuffix("/__init__"), name) for path in case.history.touching(name)
+    ]
+
+
+def _is_copy(own: Function, original: Function) -> bool:
+    mine = {line.tokens for line in _lines(own)}
+    telling = [line.tokens in mine for line in _lines(original) if len(line.tokens) >= _TELLING]
+    return sum(telling) >= max(3, _COPIED_SHARE * len(telling))
+
+
+def _drift(own: Function, before: Function, after: Function, case: Case) -> Iterator[Problem]:
+    if case.is_audit:
+        yield from _differences(own, after)
+        return
+    mine, old, new = _lines(own), _lines(before), _lines(after)
+    for anchor, removed, added in _missed(mine, old, new):
+        yield Problem(
+            Kind.BODY_DRIFT,
+            before.term,
+            Role.DEFINITION,
+            f"`{short(before.term)}` changed in code that this copy shares.",
+            "Make the same change in the copy.",
+            "\n".join(line.text for line in removed),
+            "\n".join(line.text for line in added),
+            BodyChanged(terms.place(before.term), terms.place(after.term)),
+            Severity.DRIFT,
+            detail=(removed or added)[0].tokens,
+            line=anchor.number,
+        )
+
+
+def _missed(mine: list[Line], old: list[Line], new: list[Line]) -> Iterator[tuple[Line, list[Line], list[Line]]]:
+    """The changes that the copy lacks: its own line, and what upstream removed and added there."""
+    held, had, has = ({line.tokens for line in lines} for lines in (mine, old, new))
+    twin = {
+        start + offset: there + offset
+        for start, there, size in _match(old, mine).get_matching_blocks()
+        for offset in range(size)
+    }
+    for verb, start, end, new_start, new_end in _match(old, new).get_opcodes():
+        added = [line for line in new[new_start:new_end] if line.tokens not in had]
+        if verb == "insert":
+            between = start - 1 in twin and twin.get(start) == twin[start - 1] + 1
+            if between and any(line.tokens not in held for line in added) and _is_telling(*old[start - 1 : start + 1]):
+                yield mine[twin[start]], [], added
+        elif verb != "equal":
+            for at in range(start, end):
+                line = old[at]
+                if line.tokens in has or not _is_telling(line):
+                    continue
+                successor = _closest(line, added)
+                copy = (
+                    mine[twin[at]]
+                    if at in twin
+                    else _adapted(line, successor, [m for m in mine if m.tokens not in had])
+                )
+                if copy:
+                    yield copy, [line], [successor] if successor else added
+
+
+def _adapted(line: Line, successor: Line | None, mine: list[Line]) -> Line | None:
+    """The copy's own variant of a line that upstream edited, if it lacks that edit."""
+    if (
+        successor is None
+        or (copy := _closest(line, [each for each in mine if each.tokens[:3] == line.tokens[:3]], 0.7)) is None
+    ):
+        return None
+    gained, lost = set(successor.tokens) - set(line.tokens), set(line.tokens) - set(successor.tokens)
+    return copy if gained - set(copy.tokens) or (not gained and lost & set(copy.tokens)) else None
+
+
+def _closest(line: Line, candidates: list[Line], least: float = 0.5) -> Line | None:
+    scored = [(difflib.SequenceMatcher(None, line.tokens, each.tokens, False).ratio(), each) for each in candidates]
+    score, best = max(scored, default=(0, None))
+    return best if score >= least else None
+
+
+def _differences(own: Function, original: Function) -> Iterator[Problem]:
+    """Without a range it cannot be told who made a difference, so only what upstream has beyond the copy is shown."""
+    if _is_copy(own, original):
+        mine, theirs = _lines(own), _lines(original)
+        held = {line.tokens for line in mine}
+        gaps = [(start, theirs[a:b]) for verb, start, _, a, b in _match(mine, theirs).get_opcodes() if verb == "insert"]
+        gaps = [
+            (start, lines)
+            for start, lines in gaps
+            if any(_is_telling(each) and each.tokens not in held for each in lines)
+        ]
+        if gaps:
+            lacking = [line.text for _, lines in gaps for line in lines]
+            yield Problem(
+                Kind.BODY_DRIFT,
+                original.term,
+                Role.DEFINITION,
+                f"This copy of `{short(original.term)}` lacks {len(lacking)} of its statements.",
+                "Take them over if they apply, or replace the copy with a `graft` edit.",
+                new="\n".join(lacking),
+                severity=Severity.DRIFT,
+                line=mine[min(gaps[0][0], len(mine) - 1)].number,
+            )
+
+
+def _is_telling(*lines: Line) -> bool:
+    return sum(len(line.tokens) for line in lines) >= _TELLING
+
+
+def _match(first: list[Line], second: list[Line]) -> difflib.SequenceMatcher[tuple[str, ...]]:
+    return difflib.SequenceMatcher(None, [line.tokens for line in first], [line.tokens for line in second], False)
+
+
+@functools.lru_cache(maxsize=4096)
+def _lines(function: Function) -> list[Line]:
+    source = ["", "", *function.text.split("\n")]  # As `outline.parse` numbers them.
+
+    def flatten(block: list[ast.AST]) -> Iterator[Line]:
+        for node in block:
+            inner = [each for name in _BLOCKS for each in getattr(node, name, ())]
+            if hasattr(node, "lineno"):
+                last = getattr(inner[0], "lineno", node.lineno) - 1 if inner else getattr(node, "end_lineno", 0)
+                rows = [row.strip() for row in source[node.lineno : max(last, node.lineno) + 1]]
+                text = " ".join(row for row in rows if row and not row.startswith("#"))
+                tokens = [token.replace("'", '"') for token in _TOKEN.findall("\n".join(rows)) if token[0] != "#"]
+                yield Line(tuple(tokens), node.lineno - function.node.lineno, text)
+            yield from flatten(inner)
+
+    return list(flatten(list(function.code)))

@@ -1,0 +1,120 @@
+"""What a base class newly demands of its subclasses: a method to implement, or an attribute to set."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from main2main.checks.problem import Case, Problem, short
+from main2main.findings import Kind, Role, Severity
+from main2main.index import terms
+from main2main.index.definitions import Class, Function
+from main2main.index.values import Foreign
+from main2main.index.world import World
+from main2main.uses.records import Call, Subclass
+
+
+def check_methods(use: Subclass, case: Case) -> Iterator[Problem]:
+    cls = case.new.cls(use.term)
+    if cls is None or not case.new.is_traceable(cls) or "abstractmethod" in cls.text:
+        return
+    classes = case.new.classes(cls)
+    for base in case.new.upstream_classes(cls):
+        if case.old is not case.new and case.old.cls(base.term) is base and case.old.cls(use.term) and not use.guard:
+            continue
+        for method in base.methods:
+            if "abstractmethod" not in method.text and "NotImplementedError" not in method.text:
+                continue
+            member = case.new.inherited(classes, method.name)
+            if member is None or member.owner is not base or _is_left_to_subclasses(case, cls, method.name):
+                continue
+            if "abstractmethod" in method.decorators and _enforces(case.new, cls):
+                yield _unimplemented(method, f"is abstract, so `{cls.name}` cannot be instantiated", Severity.BREAK)
+            elif _only_raises(method) and _is_new_hook(case, use, method) and (callers := _callers(case, method)):
+                reached = any(_is_reached(case, caller, classes) for caller in callers)
+                fault = f"only raises, and `{short(callers[0].term)}` now calls it"
+                yield _unimplemented(method, fault, Severity.BREAK if reached else Severity.DRIFT)
+
+
+def _unimplemented(method: Function, fault: str, severity: Severity) -> Problem:
+    return Problem(
+        Kind.ABSTRACT_ADDED,
+        method.term,
+        Role.CLASS,
+        f"`{short(method.term)}` {fault}.",
+        "Implement it.",
+        new=f"{method.name}{method.signature}",
+        severity=severity,
+        detail=method.name,
+    )
+
+
+def _enforces(world: World, cls: Class) -> bool:
+    return any(
+        terms.leaf(base.term) in ("ABC", "Protocol") if isinstance(base, Foreign) else "metaclass=ABCMeta" in base.text
+        for base in world.ancestry(cls)
+    )
+
+
+def _is_left_to_subclasses(case: Case, cls: Class, name: str) -> bool:
+    if name not in case.catalogue.defined or cls.name in case.catalogue.called:
+        return False
+    owners = (case.new.cls(term.rpartition(".")[0]) for term in case.catalogue.definitions if terms.leaf(term) == name)
+    return any(owner and cls in case.new.ancestry(owner) for owner in owners)
+
+
+def _only_raises(method: Function) -> bool:
+    return len(method.code) == 1 and isinstance(method.code[0], ast.Raise)
+
+
+def _is_new_hook(case: Case, use: Subclass, method: Function) -> bool:
+    was = case.old.cls(use.term)
+    return was is not None and not case.on_release and case.old.member(was, method.name) is None
+
+
+def _callers(case: Case, method: Function) -> list[Function]:
+    modules = filter(None, map(case.new.upstream.file, case.history.touching(method.name)))
+    return [each for module in modules for each in module.functions() if f".{method.name}(" in each.text]
+
+
+def _is_reached(case: Case, caller: Function, classes: list[Class]) -> bool:
+    """The plugin calls the caller, or inherits it."""
+    if case.new.method(classes, caller.name) is caller:
+        return True
+    uses = (use for _, use, _ in case.catalogue.all(Call) if terms.leaf(use.term) == caller.name)
+    return any(case.new.function(use.term) is caller for use in uses)
+
+
+def check_attributes(use: Subclass, case: Case) -> Iterator[Problem]:
+    """A constructor that does not call upstream's lacks what that has begun to set."""
+    cls, was = case.new.cls(use.term), case.old.cls(use.term)
+    if case.old is case.new or cls is None or was is None:
+        return
+    classes, bases = case.new.classes(cls), case.new.upstream_classes(cls)
+    own, theirs = case.new.method([cls], "__init__"), case.new.method(bases, "__init__")
+    if not own or not theirs or theirs is case.old.method(case.old.upstream_classes(was), "__init__"):
+        return
+    if re.search(
+        r"super\(\)\.__init__|super\(\w+, self\)\.__init__|(?<!Module)\.__init__\(\s*self|_init\w*\(", own.text
+    ):
+        if not re.search(rf"super\(({'|'.join(base.name for base in bases)}), self\)", own.text):
+            return
+    for name in theirs.stores:
+        if name in case.catalogue.assigned or any(each.get(name) for each in classes):
+            continue
+        methods = (method for base in bases if name in base.text for method in base.methods if method is not theirs)
+        for method in methods:
+            if re.search(rf"self\.{name}\b", method.text) and name not in method.may_store:
+                previous = case.old.method(case.old.classes(was), method.name)
+                if case.new.method(classes, method.name) is method and not (
+                    previous and f"self.{name}" in previous.text
+                ):
+                    yield Problem(
+                        Kind.ATTRIBUTE_ADDED,
+                        terms.step(theirs.term.rpartition(".")[0], name),
+                        Role.CLASS,
+                        f"`{short(method.term)}` now reads `self.{name}`, which `{cls.name}.__init__` does not set.",
+                        f"Set it as `{short(theirs.term)}` does.",
+                        new=next((line.strip() for line in theirs.text.split("\n") if f"self.{name}" in line), ""),
+                        detail=name,
+                    )
+                    break

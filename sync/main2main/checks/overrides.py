@@ -1,0 +1,89 @@
+"""An override that upstream calls with other arguments, or no longer calls."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from main2main.checks.gone import removal
+from main2main.checks.problem import Case, Problem, short
+from main2main.checks.substitution import Substitution
+from main2main.findings import Kind, Role, Severity
+from main2main.index import terms
+from main2main.index.definitions import Class, Function
+from main2main.index.world import World
+from main2main.uses.records import Def
+
+_FORWARDS = re.compile(r"return self\.(\w+)\(\*args, \*\*kwargs\)")
+
+
+def overridden(world: World, use: Def) -> Function | None:
+    """Upstream's method of this name or, if that only passes its arguments on, the one that gets them."""
+    cls = world.cls(use.owner) if use.owner else None
+    bases = world.upstream_classes(cls) if cls else []
+    method = world.method(bases, terms.leaf(use.term))
+    if method and (forward := _FORWARDS.search(method.text)):
+        return world.method(bases, forward[1]) or method
+    return method
+
+
+def check_signature(use: Def, case: Case) -> Iterator[Problem]:
+    after = overridden(case.new, use)
+    own = after and case.new.function(use.term)
+    if not after or not own or own.is_property or after.is_property:
+        return
+    before = overridden(case.old, use) or after
+    if own.name == "__init__" and not _is_built_upstream(use, own, before, after, case):
+        return
+    substitution = Substitution(case, own.signature, before.signature, after.signature, before.term, after.term)
+    for problem in substitution.problems(Kind.OVERRIDE_SIGNATURE):
+        # An override with parameters of its own is not meant for upstream's callers, if the plugin calls it itself.
+        made_to_differ = before.signature.get(str(problem.detail)) == after.signature.get(str(problem.detail))
+        if not (made_to_differ and own.name in case.catalogue.called and _needs_more(own, before)):
+            yield problem
+
+
+def _needs_more(own: Function, base: Function) -> bool:
+    return any(each.required and not base.signature.get(each.name) for each in own.signature.parameters)
+
+
+def _is_built_upstream(use: Def, own: Function, before: Function, after: Function, case: Case) -> bool:
+    """A subclass may take what it likes, unless upstream constructs it in place of its base."""
+    mirrors = own.signature.names in (before.signature.names, after.signature.names) or not _needs_more(own, before)
+    return mirrors and not case.is_audit and terms.leaf(use.owner) not in case.catalogue.called
+
+
+def check_orphan(use: Def, case: Case) -> Iterator[Problem]:
+    name = terms.leaf(use.term)
+    cls = case.new.cls(use.owner) if use.owner and not name.startswith("__") and not case.on_release else None
+    if cls is None or not case.new.is_traceable(cls) or not (bases := case.new.upstream_classes(cls)):
+        return
+    if case.new.inherited(bases, name):
+        return
+    if case.is_audit:
+        yield from _overrides_nothing(use, cls, bases[0], case)
+    elif (was := case.old.cls(use.owner)) and (before := case.old.method(case.old.upstream_classes(was), name)):
+        callers = filter(None, map(case.new.upstream.file, case.history.touching(name)))
+        if any(re.search(rf"(?<!self)(?<!super\(\))\.{name}\(", module.text) for module in callers):
+            return  # It left the base class, and upstream still calls it on whatever has it.
+        yield replace(
+            removal(Kind.OVERRIDE_ORPHANED, before.term, Role.DEFINITION, case),
+            message=f"`{short(before.term)}` was removed, so upstream no longer calls this override.",
+            advice="Move its logic to where upstream now does that work, or delete it.",
+        )
+
+
+def _overrides_nothing(use: Def, cls: Class, base: Class, case: Case) -> Iterator[Problem]:
+    own, catalogue = case.new.function(use.term), case.catalogue
+    if own is None or any(each.get(own.name) for each in case.new.classes(cls)[1:]):
+        return
+    is_used = own.name in catalogue.read or own.name in catalogue.words
+    is_marked = "override" in own.decorators and len(case.new.classes(cls)) == len(case.new.ancestry(cls))
+    if is_marked or not (is_used or own.decorators or own.name in case.history.archive.words(case.new.revision)):
+        yield Problem(
+            Kind.OVERRIDE_ORPHANED,
+            terms.step(base.term, own.name),
+            Role.DEFINITION,
+            f"`{own.name}` overrides nothing in `{base.name}`" + ("." if is_marked else ", and nothing calls it."),
+            "Give it the name that upstream now calls, or delete it.",
+            severity=Severity.BREAK if is_marked else Severity.DRIFT,
+        )

@@ -1,0 +1,38 @@
+"""Which check sees which uses, and in what order."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from main2main.checks import (
+    attributes,
+    calls,
+    copies,
+    imports,
+    obligations,
+    operators,
+    overrides,
+    patches,
+    shapes,
+    tables,
+    untyped,
+)
+from main2main.checks.problem import Case, Problem
+from main2main.uses.records import Access, Call, Def, Indexing, Patch, Reference, Registration, Subclass
+
+Check = Callable[[Any, Case], Iterable[Problem]]
+Stage = dict[type[Any], tuple[Check, ...]]
+
+STAGES: tuple[Stage, ...] = (
+    {Reference: (imports.check,)},
+    {Patch: (patches.check_target,)},
+    {
+        Access: (attributes.check, shapes.check_attribute, untyped.check),
+        Indexing: (shapes.check_indexing,),
+        Call: (calls.check, operators.check, shapes.check_result),
+        Def: (overrides.check_signature, overrides.check_orphan, shapes.check_override, copies.check_definition),
+        Subclass: (obligations.check_methods, obligations.check_attributes),
+        Patch: (patches.check_signature, patches.check_edit, patches.check_needed, copies.check_patch),
+        Registration: (tables.check,),
+    },
+)
+"""Each stage follows the moves that the earlier ones found."""

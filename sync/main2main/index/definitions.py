@@ -1,0 +1,313 @@
+"""Modules, classes and functions, each parsed no further than it is asked about."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from main2main.index import outline, terms
+from main2main.index.conditions import UNDECIDED, Condition, Guard
+from main2main.index.reader import Binding, Def, Reader
+from main2main.index.terms import UNKNOWN, Term, step
+from main2main.signature import Signature
+
+Part = TypeVar("Part", bound="Source")
+
+_DEFINES = re.compile(r"(?:[ \t]*@(?:.*\n)+?)??[ \t]*(?:async +)?(def|class) +(\w+)")
+_ACCESSORY = re.compile(r"^\s*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
+_MAY_STORE = re.compile(
+    r"""(?:self|cls)\.(\w+)(?:\s*:[^=\n]|\s*=[^=]|,.* = |\)? = |:$)|\(\s*(?:self, )?["'](\w+)["'],"""
+)
+_STORED_IN_TUPLE = re.compile(r"^[ \t]*(?:\([^()=]*\)|[^=\n()]*,[^=\n()]*) = ", re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    """All that one scope binds to one name."""
+
+    definitions: tuple[tuple[Class | Function, Guard], ...] = ()
+    bindings: tuple[Binding, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    term: Term
+    text: str = field(repr=False)
+    package: Term = field(repr=False)
+    enclosing: Mapping[str, Term] = field(default_factory=dict, repr=False)
+    """The variables of the function that it is nested in."""
+
+    @property
+    def module(self) -> Term:
+        return self.term.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return terms.leaf(self.term)
+
+    @cached_property
+    def is_upstream(self) -> bool:
+        return terms.is_upstream(self.term)
+
+    def reader(self, scope: Term = UNKNOWN, owner: Term = UNKNOWN) -> Reader:
+        return Reader(self.module, self.package, scope or self.term, dict(self.enclosing), owner)
+
+    def entries_of(self, reader: Reader, enclosing: Mapping[str, Term]) -> dict[str, Entry]:
+        """What a reader has found in this source."""
+        entries = {name: Entry((), tuple(bindings)) for name, bindings in reader.bindings.items()}
+        lines = self.text.split("\n") if reader.definitions else []
+        for node, guard in reader.definitions:
+            first = min(each.lineno for each in (node, *node.decorator_list))
+            text = "\n".join(lines[first - 2 : (node.end_lineno or first) - 1]) + "\n"
+            kind = Class if isinstance(node, ast.ClassDef) else Function
+            definitions, bindings = entries.get(node.name, Entry())
+            made = kind(step(reader.scope, node.name), text, self.package, enclosing)
+            entries[node.name] = Entry((*definitions, (made, guard)), bindings)
+        return entries
+
+
+class Statement(Source):
+    """A statement of a module or class that is not a definition. Its term is that of the scope."""
+
+    @cached_property
+    def nodes(self) -> list[ast.stmt]:
+        return outline.parse(self.text)
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        reader = self.reader()
+        reader.block(self.nodes)
+        return self.entries_of(reader, self.enclosing)
+
+
+class Scope(Source):
+    """A module or a class."""
+
+    @property
+    def body(self) -> str:
+        return self.text
+
+    @cached_property
+    def _outline(self) -> tuple[dict[str, Class | Function], list[Statement]]:
+        definitions: dict[str, Class | Function] = {}
+        statements: list[Statement] = []
+        for text in outline.statements(self.body):
+            if match := _DEFINES.match(text):
+                if match[2] not in definitions or not _ACCESSORY.search(match[0]):
+                    kind = Class if match[1] == "class" else Function
+                    definitions[match[2]] = self._part(kind, step(self.term, match[2]), text)
+            elif text.lstrip()[:1] not in "\"'":
+                statements.append(self._part(Statement, self.term, text))
+        return definitions, statements
+
+    def _part(self, kind: type[Part], term: Term, text: str) -> Part:
+        return (
+            kind(term, text, self.package, self.enclosing) if self.enclosing else shared(kind, term, text, self.package)
+        )
+
+    @property
+    def definitions(self) -> dict[str, Class | Function]:
+        """Those that are not inside an `if` or `try`."""
+        return self._outline[0]
+
+    @property
+    def statements(self) -> list[Statement]:
+        return self._outline[1]
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry | None]:
+        return {}
+
+    def get(self, name: str) -> Entry | None:
+        if name not in self._entries:
+            self._entries[name] = self._find(name) if name in self.text else None
+        return self._entries[name]
+
+    def _find(self, name: str) -> Entry | None:
+        if definition := self.definitions.get(name):
+            return Entry(((definition, ()),))
+        found = [each.entries[name] for each in self.statements if name in each.text and name in each.entries]
+        if not found:
+            return None
+        return Entry(sum((each.definitions for each in found), ()), sum((each.bindings for each in found), ()))
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What it binds itself, leaving out imports."""
+        bound = {
+            name
+            for statement in self.statements
+            if not statement.text.startswith(("import ", "from "))
+            for name, entry in statement.entries.items()
+            if entry.definitions or not all(binding.imported for binding in entry.bindings)
+        }
+        return bound | self.definitions.keys()
+
+
+class Module(Scope):
+    @cached_property
+    def star_imports(self) -> list[Term]:
+        entry = self.get("*") if "import *" in self.text else None
+        return [binding.values[0].removesuffix(".*") for binding in entry.bindings] if entry else []
+
+    def reader_at(self, line: int) -> Reader:
+        """One that knows the names in scope at a line of the module."""
+        reader, body = self.reader(), outline.parse(self.text)
+        reader.block([node for node in body if isinstance(node, ast.Import | ast.ImportFrom)])
+        while inner := [each for node in body for each in _definitions_around(node, line + 1)][:1]:
+            node, body = inner[0], inner[0].body
+            term = step(reader.scope, node.name)
+            if isinstance(node, ast.ClassDef):
+                reader = Reader(self.module, self.package, term, reader.names, term)
+            else:
+                reader = Reader(self.module, self.package, step(term, terms.LOCALS), reader.names, reader.owner)
+                reader.enter(node)
+                reader.block([each for each in body if each.lineno <= line + 1])
+        return reader
+
+    def functions(self) -> Iterator[Function]:
+        for definition in self.definitions.values():
+            if isinstance(definition, Function):
+                yield definition
+            else:
+                yield from definition.methods
+
+
+class Definition(Source):
+    @cached_property
+    def _header_end(self) -> int | None:
+        return outline.header_end(self.text)
+
+    @cached_property
+    def header(self) -> Def | ast.ClassDef:
+        end = self._header_end
+        return _definition(self.text if end is None else f"{self.text[:end]}{outline.indent_of(self.text)}  pass\n")
+
+    @cached_property
+    def decorators(self) -> list[str]:
+        """Their last names, without arguments."""
+        return [name.rpartition(".")[2] for name in re.findall(r"(?m)^\s*@([\w.]+)", self.text[: self._header_end])]
+
+    @property
+    def body(self) -> str:
+        if self._header_end is None:
+            return "".join(f"{ast.unparse(statement)}\n" for statement in self.header.body)
+        return self.text[self._header_end :]
+
+    @property
+    def source(self) -> str:
+        return textwrap.dedent(re.sub(r"(?:\n[ \t]*(?:#.*)?)*\Z", "\n", self.text, count=1))
+
+
+class Class(Definition, Scope):
+    @cached_property
+    def bases(self) -> list[Term]:
+        reader = self.reader()
+        written = getattr(self.header, "bases", [])
+        return [reader.value(base.value if isinstance(base, ast.Subscript) else base) for base in written]
+
+    @cached_property
+    def methods(self) -> list[Function]:
+        """The constructor first."""
+        found = [each for each in self.definitions.values() if isinstance(each, Function)]
+        return sorted(found, key=lambda method: method.name != "__init__")
+
+    @cached_property
+    def storers(self) -> dict[str, list[Function]]:
+        """For each attribute, the methods that look as if they assign it."""
+        found: dict[str, list[Function]] = {}
+        for method in self.methods:
+            for name in method.may_store:
+                found.setdefault(name, []).append(method)
+        return found
+
+
+class Function(Definition):
+    @cached_property
+    def node(self) -> Def | ast.ClassDef:
+        return _definition(self.text)
+
+    @cached_property
+    def signature(self) -> Signature:
+        return Signature(()) if isinstance(self.header, ast.ClassDef) else Signature.of(self.header.args)
+
+    @property
+    def returns(self) -> ast.expr | None:
+        return getattr(self.header, "returns", None)
+
+    @cached_property
+    def results(self) -> list[Term]:
+        return self.reader().alternatives(self.returns)
+
+    @cached_property
+    def is_property(self) -> bool:
+        return any(name.endswith("property") for name in self.decorators)
+
+    @cached_property
+    def code(self) -> list[ast.stmt]:
+        """The body without its docstring."""
+        return self.node.body[1:] if ast.get_docstring(self.node, clean=False) is not None else self.node.body
+
+    @cached_property
+    def may_store(self) -> set[str]:
+        names = {direct or quoted for direct, quoted in _MAY_STORE.findall(self.text)}
+        if ") = " in self.text or ", self." in self.text:
+            names.update(re.findall(r"self\.(\w+)", "".join(_STORED_IN_TUPLE.findall(self.text))))
+        return names
+
+    @cached_property
+    def _reading(self) -> Reader:
+        parent = self.term.rpartition(".")[0]
+        is_method = "." in parent and not parent.endswith(terms.LOCALS)
+        reader = self.reader(step(self.term, terms.LOCALS), parent if is_method else UNKNOWN)
+        if not isinstance(self.node, ast.ClassDef):
+            reader.enter(self.node)
+            reader.block(self.node.body)
+        return reader
+
+    @property
+    def stores(self) -> dict[str, list[Binding]]:
+        return self._reading.stores
+
+    @cached_property
+    def locals(self) -> dict[str, Entry]:
+        return self.entries_of(self._reading, self._reading.names)
+
+    @cached_property
+    def truth(self) -> Condition:
+        """The test that the function wraps, if that is all that it does."""
+        match self.code:
+            case [*before, ast.Return(ast.expr() as test)] if all(isinstance(each, _SETUP) for each in before):
+                return self._reading.condition(test)
+        return UNDECIDED
+
+
+_SETUP = (ast.Import, ast.ImportFrom, ast.Assign)
+
+
+def _definitions_around(node: ast.AST, line: int) -> Iterator[Def | ast.ClassDef]:
+    if isinstance(node, Def | ast.ClassDef):
+        if node.lineno < line <= (node.end_lineno or 0):
+            yield node
+    elif not isinstance(node, ast.expr):
+        for child in ast.iter_child_nodes(node):
+            yield from _definitions_around(child, line)
+
+
+def _definition(text: str) -> Def | ast.ClassDef:
+    match outline.parse(text):
+        case [ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as node]:
+            return node
+    # Syntax newer than this Python: a definition about which nothing can be held against its users.
+    return _definition("def unreadable(*args, **kwargs): ...")
+
+
+@functools.lru_cache(maxsize=200_000)
+def shared(kind: type[Part], term: Term, text: str, package: Term) -> Part:
+    """One object for one text, so that it is parsed once and "unchanged" is `is`."""
+    return kind(term, text, package)

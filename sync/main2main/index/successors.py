@@ -1,0 +1,143 @@
+"""Finds what became of a module, symbol or member in the change that removed it."""
+
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from main2main.index import terms
+from main2main.index.definitions import Class, Definition, Module
+from main2main.index.history import Diff, words_in
+from main2main.index.snapshot import term_of
+from main2main.index.terms import Term, step
+from main2main.index.world import World
+
+_SAME_FILE = 0.5
+_SAME_BODY = 0.7
+_TELLING_BODY = 3
+"""Lines. Any two stubs look alike."""
+
+
+@dataclass(frozen=True)
+class Succession:
+    before: World
+    after: World
+    diff: Diff
+
+    def of(self, term: Term) -> Term | None:
+        return self._of_name(term) if "." in term else self._of_module(term)
+
+    def _of_module(self, term: Term) -> Term | None:
+        module = self.before.module(term)
+        if module is None:
+            return None
+        lines = set(map(str.strip, module.text.split("\n")))
+        if not module.definitions and not module.names:
+            return self._of_package(term)
+        fresh = [path for path in self.diff.hunks if path not in self.before.upstream.tree]
+        scores = {path: _overlap(lines, set(self.diff.added(path))) for path in fresh}
+        best = max(scores, key=scores.__getitem__, default=None)
+        successor = self.after.upstream.file(best) if best and scores[best] >= _SAME_FILE else None
+        return successor.term if successor and 2 * len(successor.names & module.names) >= len(module.names) else None
+
+    def _of_package(self, term: Term) -> Term | None:
+        """A package without code of its own went where its modules went."""
+        inside = [term_of(path) for path in self.diff.hunks if path.rpartition("/")[0] == term]
+        moved = (self._of_module(each) for each in inside if each != term)
+        homes = {each.rpartition("/")[0] for each in moved if each}
+        return homes.pop() if len(homes) == 1 else None
+
+    def _of_name(self, term: Term) -> Term | None:
+        scope, _, name = term.rpartition(".")
+        member = self.before.find(term)
+        if member is None:
+            return None
+        if isinstance(member.owner, Class):
+            return self._renamed(term, [scope])
+        imported = [value for binding in member.entry.bindings if binding.imported for value in binding.values]
+        home = self.before.resolve(term)[:1] if imported else ()
+        origin = home[0].term if home and isinstance(home[0], Definition | Module) else next(iter(imported), term)
+        if not terms.is_upstream(origin):
+            return None
+        if origin != term:
+            local = self._renamed(term, [scope]) if self.after.module(scope) else None
+            return local or (origin if self.after.exists(origin) else self.of(origin))
+        changed = [module for module in map(self.after.upstream.file, self.diff.touching(name)) if module]
+        moved = [
+            step(each.term, name) for each in changed if name in each.names and not self._was_defined(each.term, name)
+        ]
+        if moved:
+            return max(moved, key=lambda candidate: self._likeness(term, candidate))
+        same_file = self.after.module(scope) and scope
+        fresh = [term_of(path) for path in self.diff.hunks if path not in self.before.upstream.tree]
+        return self._renamed(term, [*filter(None, [same_file]), *fresh])
+
+    def _was_defined(self, module: Term, name: str) -> bool:
+        before = self.before.module(module)
+        return before is not None and name in before.names
+
+    def _renamed(self, term: Term, scopes: list[Term]) -> Term | None:
+        """A name that is new in one of these scopes, and that took the old one's place in its uses or has its body."""
+        name, votes, mentions = terms.leaf(term), Counter[str](), 0
+        for path in self.diff.touching(name):
+            added = "\n".join(self.diff.added(path))
+            for line in self.diff.removed(path):
+                if name in words_in(line) and not line.startswith("#"):
+                    mentions += 1
+                    first, *rest = map(re.escape, re.split(rf"\b{name}\b", line))
+                    pattern = rf"^{first}(\w+)" + r"\1".join(f"(?:{part})" for part in rest) + "$"
+                    votes.update(set(re.findall(pattern, added, re.MULTILINE)))
+        scores: dict[Term, float] = {}
+        for scope in scopes:
+            for candidate in self._new_names(scope, set(votes)):
+                share = votes[terms.leaf(candidate)] / max(mentions, 1)
+                likeness = self._likeness(term, candidate)
+                if likeness >= _SAME_BODY or (share >= 0.4 and self._is_same_kind(term, candidate, likeness)):
+                    scores[candidate] = share + likeness
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        return ranked[0] if ranked and (len(ranked) == 1 or scores[ranked[0]] > scores[ranked[1]] + 0.1) else None
+
+    def _new_names(self, scope: Term, voted: set[str]) -> list[Term]:
+        names = voted.union(
+            *(each.definitions for each in self.after.resolve(scope) if isinstance(each, Class | Module))
+        )
+        members = (self.after.find(term) for name in sorted(names) if not self.before.exists(term := step(scope, name)))
+        return [
+            step(scope, terms.leaf(member.term))
+            for member in members
+            if member and (self.before.resolve(scope) or not any(each.imported for each in member.entry.bindings))
+        ]
+
+    def _is_same_kind(self, term: Term, candidate: Term, likeness: float) -> bool:
+        old, new = self._definition(self.before, term), self._definition(self.after, candidate)
+        if old is None or new is None:
+            return old is new
+        akin = difflib.SequenceMatcher(None, old.name, new.name).ratio() >= 0.5
+        return type(old) is type(new) and (akin or likeness >= 0.3 or len(_body(old)) < _TELLING_BODY)
+
+    def _likeness(self, term: Term, candidate: Term) -> float:
+        old, new = self._definition(self.before, term), self._definition(self.after, candidate)
+        if old is None or new is None or type(old) is not type(new):
+            return 0
+        first, second = _body(old), _body(new)
+        return (
+            _overlap(first, second)
+            if len(first) >= _TELLING_BODY or (first == second != set() and len(old.text) > 120)
+            else 0
+        )
+
+    @staticmethod
+    def _definition(world: World, term: Term) -> Definition | None:
+        member = world.find(term)
+        if member and member.entry.definitions:
+            return member.entry.definitions[0][0]
+        return (world.function(term) or world.cls(term)) if member and isinstance(member.owner, Module) else None
+
+
+def _body(definition: Definition) -> set[str]:
+    lines = (line.strip() for line in definition.body.replace(definition.name, "").split("\n"))
+    return {line for line in lines if len(line) > 3 and not line.startswith("#")}
+
+
+def _overlap(first: set[str], second: set[str]) -> float:
+    return 2 * len(first & second) / (len(first) + len(second) or 1)

@@ -1,0 +1,61 @@
+"""A term says how code reaches a value, without saying what the value is at any revision.
+
+It is a module, written with slashes, and then steps. `self.config.size` in a method of `Runner` is
+`vllm/runner.Runner.().config.size`. A value of unknown origin starts at the name of its variable: `?config.size`.
+Terms are strings because a plugin has tens of thousands, and they are hashed, compared and cached.
+"""
+
+from main2main.changes import Place
+from main2main.upstream import PACKAGE
+
+Term = str
+
+UNKNOWN = ""
+CALL = "()"
+ITEM = "[]"
+EACH = "<each>"
+SUPER = "<super>"
+LOCALS = "<locals>"
+HOST = "<host>"
+"""The `self` of a free function: an instance of the class that it is patched into."""
+LIST, TUPLE, DICT = "<list>", "<tuple>", "<dict>"
+"""A container of what comes before."""
+NONE = "builtins.None"
+OPERATORS = f"torch.ops.{PACKAGE}"
+
+_LONGEST = 400
+"""`x = x.next` a thousand times over must not make terms, and the recursion that resolves them, grow with it."""
+
+
+def step(term: Term, name: str) -> Term:
+    return f"{term}.{name}" if 0 < len(term) < _LONGEST else UNKNOWN
+
+
+def of_module(name: str) -> Term:
+    return name.replace(".", "/")
+
+
+def of_place(place: Place) -> Term:
+    return step(of_module(place.module), place.name) if place.name else of_module(place.module)
+
+
+def place(term: Term) -> Place:
+    module, _, name = term.partition(".")
+    return Place(module.replace("/", "."), name)
+
+
+def leaf(term: Term) -> str:
+    return term.rpartition(".")[2].removeprefix("?")
+
+
+def package(term: Term) -> str:
+    return term.partition(".")[0].partition("/")[0]
+
+
+def is_upstream(term: Term) -> bool:
+    return package(term) == PACKAGE
+
+
+def is_static(term: Term) -> bool:
+    """Reached by imports and dots alone."""
+    return bool(term) and not any(mark in term for mark in "?([<")

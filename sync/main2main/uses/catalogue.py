@@ -1,0 +1,149 @@
+"""The uses of a whole plugin, and what only the whole can tell."""
+
+import importlib.util
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from main2main.index import terms
+from main2main.index.snapshot import Library, Snapshot
+from main2main.index.terms import Term
+from main2main.memo import Memo, digest
+from main2main.plugin import Plugin
+from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Subclass, Use
+from main2main.uses.scanner import scan
+
+U = TypeVar("U", bound=Use)
+
+_WORTH_A_POOL = 300_000
+"""Bytes of source."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    files: Mapping[str, FileUses]
+    snapshot: Snapshot
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[tuple[str, Use, list[Location]]]]:
+        found: dict[type, list[tuple[str, Use, list[Location]]]] = {}
+        for file, scanned in self.files.items():
+            for use, locations in scanned.uses:
+                found.setdefault(type(use), []).append((file, use, locations))
+        return found
+
+    def all(self, kind: type[U]) -> list[tuple[str, U, list[Location]]]:
+        return self._by_kind.get(kind, [])  # type: ignore[return-value]
+
+    @cached_property
+    def definitions(self) -> dict[Term, list[tuple[str, Def, Location]]]:
+        found: dict[Term, list[tuple[str, Def, Location]]] = {}
+        for file, use, locations in self.all(Def):
+            found.setdefault(use.term, []).append((file, use, locations[-1]))
+        return found
+
+    @cached_property
+    def replacements(self) -> set[Term]:
+        return {use.replacement for _, use, _ in self.all(Patch)}
+
+    @cached_property
+    def assigned(self) -> set[str]:
+        """The attribute names that the plugin assigns on anything."""
+        stored = {terms.leaf(use.term) for _, use, _ in self.all(Access) if use.stored}
+        return stored | {terms.leaf(use.term) for _, use, _ in self.all(Patch)}
+
+    @cached_property
+    def read(self) -> set[str]:
+        """The attribute names that it reads, other than from `super()`."""
+        return {terms.leaf(use.term) for _, use, _ in self.all(Access) if terms.SUPER not in use.term}
+
+    @cached_property
+    def defined(self) -> set[str]:
+        return {terms.leaf(use.term) for kind in (Def, Subclass) for _, use, _ in self.all(kind)}
+
+    @cached_property
+    def declared(self) -> frozenset[str]:
+        """The names that the plugin's classes bind in their bodies."""
+        return frozenset[str]().union(*(scanned.fields for scanned in self.files.values()))
+
+    @cached_property
+    def called(self) -> set[str]:
+        return {terms.leaf(use.term) for _, use, _ in self.all(Call) if terms.SUPER not in use.term}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset[str]().union(*(scanned.words for scanned in self.files.values()))
+
+
+class Cataloguer:
+    """Scans each version of a file once, and the files of a large plugin on all cores."""
+
+    def __init__(self, memo: Memo, progress: Callable[[str, int, int], None]) -> None:
+        self._memo, self._progress = memo, progress
+        self._keys: dict[tuple[str, bytes], str] = {}
+        self._sources: dict[str, bytes] = {}
+        self._scanned: dict[str, FileUses] = {}
+        self._library = Library(self._text)
+
+    def keys(self, plugin: Plugin) -> dict[str, str]:
+        """A hash for each file, of all that its uses depend on."""
+        for file, data in plugin.files.items():
+            if (file, data) not in self._keys:
+                key = self._keys[file, data] = digest(plugin.package_dir, file, data)
+                self._sources[key] = data
+        return {file: self._keys[file, data] for file, data in sorted(plugin.files.items())}
+
+    def catalogue(self, plugin: Plugin, meanwhile: Callable[[], None] = lambda: None) -> Catalogue:
+        keys = self.keys(plugin)
+        for key in keys.values() - self._scanned.keys():
+            if (scanned := self._memo.get(key)) is not None:
+                self._scanned[key] = scanned
+        jobs = {
+            key: (self._memo, key, import_path(plugin, file), self._sources[key], plugin.package)
+            for file, key in sorted(keys.items(), key=lambda pair: -len(self._sources[pair[1]]))
+            if key not in self._scanned
+        }
+        for done, (key, scanned) in enumerate(zip(jobs, _run(list(jobs.values()), meanwhile), strict=True), 1):
+            self._scanned[key] = scanned
+            self._progress("Reading the plugin", done, len(jobs))
+        return Catalogue({file: self._scanned[key] for file, key in keys.items()}, self.snapshot(plugin))
+
+    def snapshot(self, plugin: Plugin) -> Snapshot:
+        return Snapshot(self._library, {import_path(plugin, file): key for file, key in self.keys(plugin).items()})
+
+    def _text(self, key: str) -> str:
+        try:
+            return importlib.util.decode_source(self._sources[key])
+        except (SyntaxError, ValueError):  # The scan reports it.
+            return ""
+
+
+def import_path(plugin: Plugin, file: str) -> str:
+    folder, _, name = file.removeprefix(plugin.package_dir.removesuffix(plugin.package)).rpartition("/")
+    return f"{folder}/{name.removesuffix('.py')}".lstrip("/").replace(".", "_") + ".py"
+
+
+_Job = tuple[Memo, str, str, bytes, str]
+
+
+def _run(jobs: list[_Job], meanwhile: Callable[[], None]) -> Iterator[FileUses]:
+    cores = min(os.cpu_count() or 1, 8)
+    large = sum(len(job[3]) for job in jobs) > _WORTH_A_POOL
+    if large and cores > 1 and "fork" in multiprocessing.get_all_start_methods():
+        with ProcessPoolExecutor(cores, multiprocessing.get_context("fork")) as pool:
+            results = pool.map(_scan, jobs, chunksize=6)
+            meanwhile()
+            yield from results
+    else:
+        meanwhile()
+        yield from map(_scan, jobs)
+
+
+def _scan(job: _Job) -> FileUses:
+    memo, key, path, data, package = job
+    memo.put(key, scanned := scan(path, data, package))
+    return scanned

@@ -1,0 +1,82 @@
+"""Gives a type to receivers that nothing declares, such as `runner` in `self.runner.positions`.
+
+A guess needs the variable's name to be the end of a class's name, and that class to have the attributes that the
+file reads from the variable.
+"""
+
+import re
+from functools import cached_property
+
+from main2main.index import terms
+from main2main.index.terms import Term, step
+from main2main.index.world import World
+from main2main.uses.catalogue import Catalogue
+from main2main.uses.records import Access, Reference, Subclass
+
+_ENOUGH_ATTRIBUTES = 3
+"""For a name that is only the end of the class's, as `config` is of hundreds."""
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z][a-z0-9]*")
+
+
+class Guesser:
+    def __init__(self, catalogue: Catalogue, world: World) -> None:
+        self._catalogue, self._world = catalogue, world
+        self._read: dict[str, dict[str, set[str]]] = {}
+        self._guesses: dict[tuple[str, str], Term] = {}
+        self._receivers: dict[tuple[str, Term], Term] = {}
+
+    @cached_property
+    def _classes(self) -> dict[str, list[Term]]:
+        """The classes that the plugin defines or imports, by each ending of their names."""
+        known = [use.term for _, use, _ in self._catalogue.all(Subclass)]
+        known += [use.term for _, use, _ in self._catalogue.all(Reference) if terms.is_upstream(use.term)]
+        found: dict[str, list[Term]] = {}
+        for term in dict.fromkeys(known):
+            words = [word.lower() for word in _WORD.findall(terms.leaf(term))] if "." in term else []
+            for start in range(len(words)):
+                found.setdefault("".join(words[start:]), []).append(term)
+        return found
+
+    def anchor(self, file: str, term: Term) -> Term:
+        """The term, with its receiver replaced by a guess if it cannot be resolved."""
+        receiver, _, name = term.rpartition(".")
+        anchored = self._receiver(file, receiver)
+        return term if anchored is receiver or not receiver else f"{anchored}.{name}"
+
+    def _receiver(self, file: str, term: Term) -> Term:
+        if not term or self._world.resolve(term):
+            return term
+        if (file, term) not in self._receivers:
+            anchored = self.anchor(file, term)
+            guess = (
+                not self._world.resolve(anchored) and not terms.is_static(term) and self._guess(file, terms.leaf(term))
+            )
+            self._receivers[file, term] = guess or anchored
+        return self._receivers[file, term]
+
+    def _guess(self, file: str, name: str) -> Term:
+        key = name.replace("_", "")
+        if key not in self._classes:
+            return terms.UNKNOWN
+        if (file, name) not in self._guesses:
+            read = self._attributes(file).get(name, set())
+            fitting = [
+                cls
+                for term in self._classes[key]
+                if len(read) >= _ENOUGH_ATTRIBUTES or terms.leaf(term).lower() == key
+                if (cls := self._world.cls(term)) and read
+                if sum(self._world.member(cls, attribute) is not None for attribute in read) >= 0.85 * len(read)
+            ]
+            best = min(fitting, key=lambda cls: len(self._world.ancestry(cls)), default=None)
+            related = best and all(best in self._world.ancestry(cls) for cls in fitting)
+            self._guesses[file, name] = step(best.term, terms.CALL) if best and related else terms.UNKNOWN
+        return self._guesses[file, name]
+
+    def _attributes(self, file: str) -> dict[str, set[str]]:
+        if file not in self._read:
+            found = self._read[file] = {}
+            for use, _ in self._catalogue.files[file].uses:
+                if isinstance(use, Access) and not use.stored:
+                    receiver, _, attribute = use.term.rpartition(".")
+                    found.setdefault(terms.leaf(receiver), set()).add(attribute)
+        return self._read[file]

@@ -1,0 +1,99 @@
+"""The kinds of use. Equal uses in one file are one record with several locations."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from main2main.findings import Role
+from main2main.index.conditions import Guard
+from main2main.index.terms import Term
+
+Location = tuple[int, int, int, int, str]
+"""A `Span`, and the scope. A bare tuple, since a plugin has a hundred thousand."""
+
+
+class Reference(NamedTuple):
+    """An import, or a dotted path in a string."""
+
+    term: Term
+    guard: Guard
+    role: Role
+    certain: bool = True
+    """False for a string that only looks like a path, as a logger's name does."""
+
+
+class Access(NamedTuple):
+    term: Term
+    guard: Guard
+    stored: bool
+
+
+class Indexing(NamedTuple):
+    """An attribute that is subscripted."""
+
+    term: Term
+    guard: Guard
+
+
+class Call(NamedTuple):
+    term: Term
+    guard: Guard
+    positional: tuple[str, ...]
+    """Up to the first `*`: the last name in each argument, if it is a name or an attribute."""
+    keywords: tuple[str, ...]
+    complete: bool
+    """No further arguments can come from `*`, `**` or the caller of a `partial`."""
+    result_used: bool
+
+
+class Def(NamedTuple):
+    term: Term
+    guard: Guard
+    owner: Term
+    """Its class, if it is a method."""
+
+
+class Subclass(NamedTuple):
+    term: Term
+    guard: Guard
+
+
+class Style(Enum):
+    REPLACE = auto()
+    WRAP = auto()
+    EDIT = auto()
+    MOCK = auto()
+
+
+class Patch(NamedTuple):
+    term: Term
+    """The target."""
+    guard: Guard
+    role: Role
+    replacement: Term
+    style: Style = Style.REPLACE
+    must_exist: bool = False
+    """The patch raises where the target is missing. A plain assignment just adds a name."""
+    edited: str = ""
+    """The code that a `graft` edit looks for."""
+    versions: str = ""
+
+
+class Registration(NamedTuple):
+    """`table[Enum.KEY] = ...`"""
+
+    term: Term
+    guard: Guard
+    key: Term
+
+
+Use = Reference | Access | Indexing | Call | Def | Subclass | Patch | Registration
+
+
+class FileUses(NamedTuple):
+    uses: list[tuple[Use, list[Location]]]
+    words: frozenset[str] = frozenset()
+    """The strings that are identifiers: what `getattr` and its kin may be given."""
+    fields: frozenset[str] = frozenset()
+    """The names bound in class bodies."""
+    error: tuple[int, str] | None = None
+    """Line and reason, if the file is not Python that we can read."""
