@@ -9,7 +9,8 @@ _MENTION_OR_LINK = r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=\bwww)(?=\.)"
 _SKIPS_CI = r"(?<=\[)(?=(?:skip|no)[ -](?:ci|actions)\]|(?:ci|actions)[ -]skip\])"
 _ACTIVE = re.compile(f"{_ISSUE}|{_MENTION_OR_LINK}|{_SKIPS_CI}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[-+=#]|(?<=\d)[.)](?= )|:(?=[\w+-]+:)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]|^[-+=#]|:(?=[\w+-]+:)")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _CODE_SPAN = re.compile(r"(?<!`)(`[^`|]+`)(?!`)")
 
 
@@ -27,7 +28,7 @@ def markdown(text: str) -> str:
     """For a paragraph or a table cell. Of its markup only plain `code` is kept."""
     parts = _CODE_SPAN.split(commit_message(text))
     parts[::2] = [_MARKUP.sub(r"\\\g<0>", part) for part in parts[::2]]
-    return "".join(parts)
+    return _LIST_NUMBER.sub(r"\g<0>\\", "".join(parts))
 
 
 def code_block(text: str, language: str = "text") -> str:

@@ -41,7 +41,7 @@ def imported(arguments):
 def on_a_terminal(arguments, **environment):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm"} | environment
-    with subprocess.Popen(arguments, stdout=theirs, stderr=theirs, env=environment), open(ours, "rb", 0) as screen:
+    with subprocess.Popen(arguments, stdout=theirs, stderr=theirs, env=environment), os.fdopen(ours, "rb", 0) as screen:
         os.close(theirs)
         shown = b""
         try:
