@@ -39,25 +39,29 @@ def adapt(project: Project, plugin: Plugin, start: Revision, end: Revision, find
     return replace(best, left=(*best.left, *dropped))
 
 
-def new_break(project: Project, before: Plugin, after: Plugin, at: Revision, known: Iterable[Finding]) -> str | None:
-    """Says what an edit has broken, if anything. `known` findings are upstream's doing.
-
-    A check of the range would miss it: what a wrong edit names works at neither end.
-    """
-
-    def breaks(plugin: Plugin) -> list[Finding]:
-        return [each for each in project.analyzer.audit(plugin, at, release=project.release) if each.is_open_break]
-
-    def key(finding: Finding) -> tuple[object, ...]:
-        return finding.site.file, finding.kind, finding.symbol, finding.on_release  # a rename changes the scope
-
+def new_break(
+    project: Project, before: Plugin, after: Plugin, start: Revision, end: Revision, known: Iterable[Finding]
+) -> str | None:
+    """Says what an edit has broken at `end` or on the release, if anything. `known` findings are upstream's doing."""
+    analyzer, release = project.analyzer, project.release
+    edited = {path for path, content in after.files.items() if before.files.get(path) != content}
     explained = {(finding.site.file, finding.site.span) for finding in known}
-    found = [each for each in breaks(after) if each.on_release or (each.site.file, each.site.span) not in explained]
-    surplus = Counter(map(key, found)) - Counter(map(key, breaks(before) if found else ()))
-    for finding in found:
-        if surplus[key(finding)]:
-            where = " on the release" if finding.on_release else ""
-            return f"it breaks {finding.site.file}{where}: {finding.message}"
+
+    def breaks(plugin: Plugin, at: Revision) -> list[Finding]:
+        """Not a check of the range: what a wrong edit names works at neither end. An audit reads all of upstream."""
+        other = start if at == end else end
+        found = analyzer.audit(plugin, at) if at == other else analyzer.check(plugin, other, other, release=at)
+        return [each for each in found if each.is_open_break and each.site.file in edited]
+
+    def key(finding: Finding) -> tuple[str, ...]:
+        return finding.site.file, finding.kind, finding.symbol  # not the scope, which a rename changes
+
+    for at in dict.fromkeys((end, release or end)):
+        found = [each for each in breaks(after, at) if at != end or (each.site.file, each.site.span) not in explained]
+        surplus = Counter(map(key, found)) - Counter(map(key, breaks(before, at) if found else ()))
+        for finding in found:
+            if surplus[key(finding)]:
+                return f"it breaks {finding.site.file} on {at.short}: {finding.message}"
     return None
 
 
@@ -72,6 +76,7 @@ class _Step:
     def rewritten(self, offered: Sequence[Finding]) -> tuple[Rewritten, str | None]:
         """Rewrites these, and then whatever that uncovers. Also says what is wrong with the result, if anything."""
         project, plugin = self.project, self.plugin
+        release = project.release if any(each.on_release for each in self.findings) else None
         withheld = {each.identity for each in self.findings} - {each.identity for each in offered}
         met = {each.identity for each in self.findings}
         total, remaining = Rewritten({}), self.findings
@@ -91,7 +96,7 @@ class _Step:
             if not result.files:
                 break
             plugin = plugin.with_files(result.files)
-            remaining = list(filter(needs_work, project.analyzer.check(plugin, self.start, self.end)))
+            remaining = list(filter(needs_work, project.analyzer.check(plugin, self.start, self.end, release=release)))
             offered = [each for each in remaining if each.identity not in met]
             met.update(each.identity for each in offered)
 
@@ -100,5 +105,5 @@ class _Step:
         for finding in remaining:
             if finding.is_open_break and finding.identity not in why and finding.identity not in withheld:
                 return total, f"the break remains: {finding.message}"
-        harm = new_break(project, self.plugin, plugin, self.end, remaining) if total.files else None
+        harm = new_break(project, self.plugin, plugin, self.start, self.end, remaining) if total.files else None
         return replace(total, left=left), harm

@@ -81,7 +81,9 @@ class Commands:
         entries = [entry for entry in draft.ledger.open if entry.identity in handed]
         seen = revisit(self._project, better.plugin, entries, draft.end)
         left = tuple(OpenItem(finding, entry.why) for entry in entries for finding in seen[entry])
-        if harm := new_break(self._project, draft.plugin, better.plugin, draft.end, (item.finding for item in left)):
+        if harm := new_break(
+            self._project, draft.plugin, better.plugin, draft.end, draft.end, (item.finding for item in left)
+        ):
             return self._dropped(draft, harm)
         closed = [entry for entry in entries if not seen[entry]]
         identities = {entry.identity for entry in closed}

@@ -15,8 +15,9 @@ def export(upstream: Upstream, revision: Revision, folder: Path) -> None:
     """Makes `folder` one for `PYTHONPATH`. Of an earlier export there, only the files that differ are replaced."""
     package = folder / PACKAGE
     package.mkdir(parents=True, exist_ok=True)
+    tree = f"{upstream.store.obtain(revision.sha)}:{PACKAGE}"
     git = upstream.store.repo.git(c=_OPTIONS, work_tree=str(package))
-    git.read_tree("--reset", "-u", f"{revision.sha}:{PACKAGE}", env={"GIT_INDEX_FILE": str(folder / "index")})
+    git.read_tree("--reset", "-u", tree, env={"GIT_INDEX_FILE": str(folder / "index")})
 
     # A build writes these two. Without them vLLM calls itself "dev", on which plugins' version guards raise.
     version = upstream.version(revision)

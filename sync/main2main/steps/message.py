@@ -19,7 +19,9 @@ def message(template: str, start: Revision, draft: Draft, upstream_commits: int)
         count = f"{upstream_commits} upstream commit{'s' * (upstream_commits > 1)}"
         opening = _line(f"Follows {count}, up to {end.id}: {end.subject}".removesuffix(": "))
     else:
-        opening = "Closes what earlier steps left open and is now fixed."
+        opening = (
+            "Makes the plugin work on the release too." if draft.edits else "Closes open items that are now fixed."
+        )
     parts = [
         subject,
         opening,

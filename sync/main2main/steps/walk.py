@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from main2main import progress
 from main2main.errors import BadInput
+from main2main.findings import Finding
 from main2main.outcome import Failure, OpenItem, Outcome, Step, Verified
 from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.entries import Adapted, Failing
 from main2main.shims.revisit import named, needs_work, revisit
+from main2main.steps.adapt import adapt
 from main2main.steps.commands import Commands, NoCommands
 from main2main.steps.draft import Draft
 from main2main.steps.dry import DryTree
@@ -52,9 +54,10 @@ class _Walk:
 
     def run(self) -> Outcome:
         obstacle = self._advance()
+        standing = self._suit_release()
         left = self._tidy() + (self._relocated(obstacle) if obstacle else [])
         listed = {item.finding.identity for item in left}
-        left += [item for item in self._standing() if item.finding.identity not in listed]
+        left += [item for item in standing if item.finding.identity not in listed]
         failure = (obstacle and obstacle.failure) or self._failure
         return Outcome(
             start=self._way[0],
@@ -140,8 +143,19 @@ class _Walk:
         items = [OpenItem(each, why[each.identity]) for each in found if each.identity in why and needs_work(each)]
         return items + [item for item in obstacle.left if item.finding.identity not in identities]
 
-    def _standing(self) -> list[OpenItem]:
-        """What is wrong whatever the range: a file that cannot be read, and what is broken on the release."""
-        here = self._here
-        found = self._project.analyzer.check(here.plugin, here.end, here.end, release=self._project.release)
-        return [OpenItem(finding, "no commit of this range caused it") for finding in found if needs_work(finding)]
+    def _suit_release(self) -> list[OpenItem]:
+        """Rewrites what was broken on the release all along. Returns the rest, and the files that cannot be read."""
+        project, here = self._project, self._here
+
+        def standing() -> list[Finding]:
+            found = project.analyzer.check(self._here.plugin, here.end, here.end, release=project.release)
+            return list(filter(needs_work, found))
+
+        done = adapt(project, here.plugin, here.end, here.end, standing())
+        if done.files:
+            draft = Draft(here.end, here.plugin, here.ledger.plus(done.shims), {}, done.edits, done.shims)
+            draft = self._commands.verified(self._commands.formatted(draft.with_files(done.files)))
+            if self._failure or not draft.failure:
+                self._commit(draft, 0)
+        why = {item.finding.identity: item.why for item in done.left}
+        return [OpenItem(each, why.get(each.identity, "verification fails with its rewrite")) for each in standing()]

@@ -118,7 +118,7 @@ class Worktree:
         journal = _Journal(self._head(), {path: _digest(content) for path, content in files.items()})
         self._note(journal)
         for path, content in files.items():
-            self._put(self.root / path, content)
+            replace_file(self.root / path, content, self.scratch / "fresh")
         return journal
 
     def _recover(self) -> None:
@@ -173,19 +173,7 @@ class Worktree:
                 (self._top / name).unlink(missing_ok=True)
 
     def _note(self, journal: _Journal) -> None:
-        self._put(self._journal_file, json.dumps(asdict(journal)).encode())
-
-    def _put(self, path: Path, content: bytes | None) -> None:
-        if content is None:
-            path.unlink(missing_ok=True)
-            return
-        fresh = self.scratch / "fresh"
-        fresh.unlink(missing_ok=True)
-        fresh.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, fresh)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(fresh, path)
+        replace_file(self._journal_file, json.dumps(asdict(journal)).encode(), self.scratch / "fresh")
 
     def _status(self, *options: str, paths: Collection[str] = ()) -> tuple[set[str], set[str]]:
         """The files that are changed, and those that are untracked."""
@@ -212,6 +200,19 @@ class Worktree:
             advice = "set git's user.name and user.email" if command == "var" else " ".join(errors.split())
             raise BadInput(f"git cannot commit in {self._top}: {advice}")
         return str(output)
+
+
+def replace_file(path: Path, content: bytes | None, fresh: Path) -> None:
+    """Writes to `fresh` first, so that the file is never half there."""
+    if content is None:
+        path.unlink(missing_ok=True)
+        return
+    fresh.unlink(missing_ok=True)
+    fresh.write_bytes(content)
+    if path.exists():
+        shutil.copymode(path, fresh)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(fresh, path)
 
 
 def _digest(content: bytes | None) -> str | None:

@@ -1,0 +1,72 @@
+"""Removes what only a pruned branch used: imports, flags and private helpers."""
+
+import ast
+from collections import Counter
+
+from main2main.rewrites.job import Job
+from main2main.rewrites.text.imports import edit_imports
+from main2main.rewrites.text.names import bound_name, scope_of, uses
+from main2main.rewrites.text.source import Function, Source, Splice
+from main2main.rewrites.unused_imports import is_offered
+from main2main.shims.folding import MARK
+from main2main.shims.guards import assigned_name, constant_of
+
+
+def without_leftovers(before: Source, job: Job) -> bytes | None:
+    """One layer of them, since each may uncover more. None if there are none."""
+    source = job.source(before.path)
+    was_read = _reads(before)
+    lost = {name for name, count in _reads(source).items() if count < was_read[name]} | was_read.keys() - _reads(source)
+
+    def is_unused(binder: ast.AST) -> bool:
+        name = bound_name(binder) or ""
+        scope = scope_of(source, name, source.statement(binder) if isinstance(binder, ast.alias) else binder)
+        read = any(not isinstance(use.ctx, ast.Store) for use in uses(source, name, scope))
+        offered = isinstance(scope, ast.ClassDef) or (scope is source.tree and is_offered(job, source, name))
+        return not read and not offered and source.owns_lines(source.statement(binder))
+
+    for statement in source.all(ast.stmt):
+        name, value = assigned_name(statement), getattr(statement, "value", None)
+        if name and isinstance(value, ast.Name) and MARK.fullmatch(value.id):
+            spare = is_unused(name)
+        elif name and name.id in lost:
+            is_inert = constant_of(statement) or not any(isinstance(each, ast.Call) for each in ast.walk(statement))
+            is_private = name.id.startswith("_") or constant_of(statement) or source.function(statement)
+            spare = bool(is_inert and is_private) and is_unused(name)
+        elif isinstance(statement, Function | ast.ClassDef) and statement.name in lost:
+            spare = statement.name.startswith("_") and not statement.decorator_list and is_unused(statement)
+        else:
+            spare = False
+        if spare:
+            return source.encode([deletion(source, statement)])
+    aliases = {
+        alias
+        for alias in source.aliases
+        if bound_name(alias) in lost and is_unused(alias) and not _is_wanted(source, alias)
+    }
+    return source.encode(edit_imports(source, aliases, [], job.width)) if aliases else None
+
+
+def _reads(source: Source) -> Counter[str]:
+    return Counter(each.id for each in source.all(ast.Name) if not isinstance(each.ctx, ast.Store))
+
+
+def _is_wanted(source: Source, alias: ast.alias) -> bool:
+    """Imported for its effect, or as the test of a `try`."""
+    statement = source.statement(alias)
+    start, end = source.lines(statement)
+    return "F401" in source.text[start:end] or isinstance(source.parent(statement), ast.Try)
+
+
+def deletion(source: Source, statement: ast.stmt) -> Splice:
+    """With the comments on top. Of the blank lines above and below, the wider gap stays."""
+    start, end = source.lines(statement)
+    block, text = source.block(statement), source.text
+    if block == [statement] and block is not source.tree.body:
+        return Splice(start, end, f"{source.indent(start)}pass\n")
+    start = source.comments_above(start) or start
+    above = len(text[:start]) - len(text[:start].rstrip("\n")) - 1 if start else 0
+    below = len(text[end:]) - len(text[end:].lstrip("\n"))
+    if statement is block[-1]:
+        return Splice(start - above, end, "")
+    return Splice(start, end + (below if statement is block[0] else min(above, below)), "")

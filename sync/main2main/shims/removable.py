@@ -1,0 +1,24 @@
+"""The notes of `audit` on guards and shims that can go."""
+
+from main2main.findings import Finding, Kind, Role, Severity, Site, Span
+from main2main.project import Project
+from main2main.shims import ledger
+from main2main.shims.guards import find_guards, scope_name
+from main2main.shims.verdicts import Action, Judge, reader
+from main2main.upstream import Revision
+
+
+def notes(project: Project, revision: Revision) -> list[Finding]:
+    oldest, shims = project.release or revision, ledger.load(project).shims
+    verdicts = Judge(project, shims, oldest, [revision]).verdicts(find_guards(reader(project, oldest)))
+    found = []
+    for guard, verdict in verdicts.items():
+        if verdict.action is Action.REMOVE:
+            source, node = guard.source, guard.node
+            span = Span(node.lineno, node.col_offset, node.end_lineno or 0, node.end_col_offset or 0)
+            site = Site(source.path, node.lineno, span, Role.OTHER, scope_name(source, node))
+            symbol = next((shim.symbol for shim in shims if guard.serves(shim)), guard.code)
+            message = f"The guard `{guard.code}` can go: {verdict.reason}."
+            advice = f"Run `main2main shims prune --oldest {oldest.short}`."
+            found.append(Finding(site, Kind.REMOVABLE, Severity.NOTE, symbol, message, advice))
+    return found

@@ -1,0 +1,170 @@
+"""Decides which guards can go. One branch goes only if the other is shown to work on the oldest revision."""
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+
+from packaging.version import Version
+
+from main2main.errors import BadInput
+from main2main.findings import Finding
+from main2main.outcome import Shim
+from main2main.plugin import Plugin
+from main2main.project import Project
+from main2main.rewrites.job import Job
+from main2main.shims.answers import Answers
+from main2main.shims.guards import Guard, retargeting
+from main2main.upstream import Revision, Upstream
+
+
+class Action(Enum):
+    REMOVE = auto()
+    MOVE = auto()
+    KEEP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: Action
+    reason: str
+    answer: bool = False
+    """What the guard says on every supported revision, if it is removed."""
+
+
+def contains(upstream: Upstream, revision: Revision, commit: str) -> bool:
+    try:
+        earlier = upstream.resolve(commit)
+        return upstream.walk(earlier, revision)[0] == earlier
+    except BadInput:
+        return False
+
+
+class Judge:
+    def __init__(self, project: Project, shims: Sequence[Shim], oldest: Revision, later: Sequence[Revision]) -> None:
+        """`later` are the other supported revisions, the one that the plugin is known to work with first."""
+        self._project, self._shims, self._oldest, self._later = project, shims, oldest, later
+        self._answers = Answers(project, shims)
+        self._breaks_as_it_is = cache(lambda revision: self._breaks(project.plugin, revision))
+
+    def verdicts(self, guards: Iterable[Guard]) -> dict[Guard, Verdict]:
+        """Leaves out what is no guard at all."""
+        verdicts: dict[Guard, Verdict] = {}
+        stale: dict[Guard, bool] = {}
+        for guard in guards:
+            if (answer := self._answers.at(guard, self._oldest)) is None:
+                continue
+            if verdict := self._still_asked(guard, answer):
+                verdicts[guard] = verdict
+            elif guard.version and _is_exact(guard):
+                stale[guard] = answer
+            elif broken := _within([guard], self._breaks_as_it_is(self._oldest)):
+                verdicts[guard] = Verdict(Action.KEEP, f"the branch that would stay is broken: {broken[0].message}")
+            else:
+                verdicts[guard] = Verdict(Action.REMOVE, f"it is {answer} from {self._oldest.short} on", answer)
+        return verdicts | self._of_stale(stale)
+
+    def _still_asked(self, guard: Guard, answer: bool) -> Verdict | None:
+        oldest = self._oldest
+        for revision in self._later:
+            other = self._answers.at(guard, revision)
+            if other is None:
+                return Verdict(Action.KEEP, f"its answer on {revision.short} is not known")
+            if other != answer:
+                return Verdict(Action.KEEP, f"it still tells {oldest.short} from {revision.short}")
+        if guard.version and guard.version > Version(self._project.upstream.version(oldest)):
+            return Verdict(Action.KEEP, f"it is about a version after {oldest.short}")
+        return None
+
+    def _of_stale(self, stale: dict[Guard, bool]) -> dict[Guard, Verdict]:
+        """An exact guard of a dropped release is false everywhere now, even where the oldest needs its branch."""
+        if not stale:
+            return {}
+        oldest, plugin = self._oldest, self._project.plugin
+        new_way = self._breaks_as_it_is(oldest)
+        old_way = self._breaks(_retargeted(plugin, stale, oldest.release), oldest) if oldest.release else new_way
+        new_fails, old_fails = _beyond(new_way, old_way), _beyond(old_way, new_way)
+        new_way_on = cache(lambda release: self._breaks(_retargeted(plugin, stale, "0.0.0"), release))
+
+        verdicts: dict[Guard, Verdict] = {}
+        for group in _coupled(list(stale)):
+            dropped = self._dropped_release(group[0])
+            broken = _within(group, new_fails) or ([] if oldest.release else _within(group, new_way))
+            obsolete = _within(group, old_fails)
+            if broken and oldest.release and not obsolete:
+                action, reason = Action.MOVE, f"{oldest.short} needs it: {broken[0].message}"
+            elif broken or _within(group, new_way):
+                action, reason = Action.KEEP, f"neither branch is shown to work on {oldest.short}"
+            elif obsolete:
+                action, reason = Action.REMOVE, f"only the other branch works on {oldest.short}"
+            elif all(map(self._has_its_cause, group)):
+                action, reason = Action.REMOVE, f"{oldest.short} has the commit that the other branch is for"
+            elif dropped and _within(group, _beyond(new_way_on(dropped), self._breaks_as_it_is(dropped))):
+                action, reason = Action.REMOVE, f"the other branch, broken on {dropped.short}, works on {oldest.short}"
+            elif dropped and oldest.release and self._fork(dropped) == self._fork(oldest):
+                action, reason = Action.MOVE, f"{oldest.short} left main where {dropped.short} did"
+            else:
+                action, reason = Action.KEEP, f"nothing shows which branch {oldest.short} needs"
+            verdicts |= {guard: Verdict(action, reason, stale[guard]) for guard in group}
+        return verdicts
+
+    def _has_its_cause(self, guard: Guard) -> bool:
+        """Without a recorded cause, all we know is that the other branch works with the pin."""
+        causes = [shim.upstream_commit for shim in self._shims if guard.serves(shim)] or [self._later[0].id]
+        return all(contains(self._project.upstream, self._oldest, cause) for cause in causes)
+
+    def _dropped_release(self, guard: Guard) -> Revision | None:
+        try:
+            return self._project.upstream.resolve(f"v{guard.version}")
+        except BadInput:
+            return None
+
+    def _fork(self, release: Revision) -> Revision:
+        try:
+            return self._project.upstream.walk(release, self._later[0])[0]
+        except BadInput:
+            return release
+
+    def _breaks(self, plugin: Plugin, revision: Revision) -> list[Finding]:
+        return [each for each in self._project.analyzer.audit(plugin, revision) if each.is_open_break]
+
+
+def _retargeted(plugin: Plugin, guards: Iterable[Guard], version: str) -> Plugin:
+    return plugin.with_files(
+        {source.path: source.encode(each) for source, each in retargeting(guards, version).items()}
+    )
+
+
+def _is_exact(guard: Guard) -> bool:
+    if isinstance(guard.node, ast.Compare):
+        return isinstance(guard.node.ops[0], ast.Eq | ast.NotEq)
+    assert isinstance(guard.node, ast.Call)
+    return not {"is", "eq", "equal", "equals"}.isdisjoint(ast.unparse(guard.node.func).split("_")[-1:])
+
+
+def _coupled(guards: Sequence[Guard]) -> list[list[Guard]]:
+    """A guarded import and its guarded uses stand or fall together."""
+    groups: list[list[Guard]] = []
+    for guard in guards:
+        joined = [group for group in groups if any(guard.leans_on(each) or each.leans_on(guard) for each in group)]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(each for group in joined for each in group), guard])
+    return groups
+
+
+def _within(guards: Sequence[Guard], findings: Sequence[Finding]) -> list[Finding]:
+    places = [place for guard in guards for place in guard.lines()] if findings else []
+    return [
+        each for each in findings if any(each.site.file == path and each.site.line in lines for path, lines in places)
+    ]
+
+
+def _beyond(findings: Sequence[Finding], others: Sequence[Finding]) -> list[Finding]:
+    known = {(each.identity, each.site.line) for each in others}
+    return [each for each in findings if (each.identity, each.site.line) not in known]
+
+
+def reader(project: Project, revision: Revision) -> Job:
+    """The rewrites' view of the plugin's files, with no step to follow."""
+    return Job(project.plugin, (), project.upstream, project.analyzer, revision, revision, None, None)
