@@ -9,7 +9,8 @@ import textwrap
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from types import CodeType
+from itertools import pairwise
+from types import CodeType, FunctionType
 from typing import Any
 
 from graft.errors import Refusal
@@ -20,14 +21,11 @@ class Edit:
     old: str
     new: str
 
-    def __post_init__(self) -> None:
-        if not _fragment(self.old):
-            raise Refusal("`old` is empty")
-        _fragment(self.new)
-
     def apply(self, source: str) -> str:
         """Matches syntax, not text: layout and comments do not count, and `n > 1` is not found in `n > 10`."""
         function, old = _definition(source), _fragment(self.old)
+        if not old:
+            raise Refusal("`old` is empty")
         matches = list(_occurrences(old, function))
         if len(matches) != 1:
             found = f"occurs {len(matches)} times" if matches else "does not occur"
@@ -35,23 +33,25 @@ class Edit:
             raise Refusal(f"`{self.old}` {found} in the body of {function.name}, and must occur once; {hint}")
         first, last = matches[0][0], matches[0][-1]
         lines = source.encode().splitlines(keepends=True)  # `ast` counts columns in bytes
-        before = (b"".join(lines[: first.lineno - 1]) + lines[first.lineno - 1][: first.col_offset]).decode()
-        after = b"".join(lines[last.end_lineno - 1 :])[last.end_col_offset :].decode()
+        before: str = (b"".join(lines[: first.lineno - 1]) + lines[first.lineno - 1][: first.col_offset]).decode()
+        after: str = b"".join(lines[last.end_lineno - 1 :])[last.end_col_offset :].decode()
         new = textwrap.dedent(self.new).strip()
+        statements = _fragment(new)
         if isinstance(first, ast.stmt):
-            return before + _in_line_with(before.rpartition("\n")[2], new or "pass") + after
-        if _expression(_fragment(new)) is None:
+            return before + _in_line_with(before.rpartition("\n")[2], new if statements else "pass") + after
+        if _expression(statements) is None:
             raise Refusal(f"`{self.old}` is part of a statement, so `new` must be an expression")
         return _bracketed_if_needed(before, new, after)
 
 
-def edited(code: CodeType, edits: Iterable[Edit]) -> CodeType:
-    """`code` with the edits made. Its source is kept in `linecache`, at the line numbers of the original."""
-    try:
-        lines, start = inspect.getsourcelines(code)
-    except OSError:
-        raise Refusal(f"the source of {code.co_qualname} is not available") from None
-    source = "".join(lines)
+def edited(function: FunctionType, edits: Iterable[Edit]) -> CodeType:
+    """The function's code with the edits made. Its source is kept in `linecache`, at the original's line numbers."""
+    code, start = function.__code__, function.__code__.co_firstlineno
+    # Not `inspect.getsource`, which looks into every module and so wakes the lazy ones.
+    linecache.checkcache(code.co_filename)
+    source = "".join(inspect.getblock(linecache.getlines(code.co_filename, function.__globals__)[start - 1 :]))
+    if not source or code.co_name == "<lambda>":
+        raise Refusal(f"{code.co_qualname} has no `def` in a source file to edit")
     if source[0].isspace():  # dedenting would change multi-line strings
         source, start = "if True:\n" + source, start - 1
     for edit in edits:
@@ -59,7 +59,10 @@ def edited(code: CodeType, edits: Iterable[Edit]) -> CodeType:
     filename = f"<{code.co_filename}:{code.co_firstlineno}, edit {zlib.crc32(source.encode()):08x}>"
     shown = ["\n"] * (start - 1) + [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
     linecache.cache[filename] = (len(source), None, shown, filename)
-    return _compile(_definition("\n" * (start - 1) + source), code, filename)
+    result = _compile(_definition("\n" * (start - 1) + source), code, filename)
+    if result.co_name != code.co_name or inspect.getargs(result) != inspect.getargs(code):
+        raise Refusal(f"{code.co_filename}:{code.co_firstlineno} is not the source of the function that runs")
+    return result
 
 
 def _fragment(text: str) -> list[ast.stmt]:
@@ -149,7 +152,7 @@ def _compile(function: ast.FunctionDef | ast.AsyncFunctionDef, like: CodeType, f
     function.body[position:position] = [ast.copy_location(node, function) for node in declarations]
 
     scopes = like.co_qualname.split(".")
-    classes = [name for name, inner in zip(scopes, scopes[1:], strict=False) if "<locals>" not in (name, inner)]
+    classes = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
     top = classes[-1] if classes else function.name
     tree: Any = ast.parse(
         f"def _graft_scope({', '.join(free)}):\n {'pass' if top in free else f'global {top}'}\n class {top}: pass"

@@ -5,14 +5,14 @@ wrapt's post-import hooks do not serve: they fire at once for a module that is s
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from importlib import _bootstrap  # type: ignore[attr-defined]
+from functools import partial
+from importlib import _bootstrap, util
 from importlib.machinery import ModuleSpec
 from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
-Watcher = Callable[[str, Sequence[str]], None]
-"""Takes the module's name, and the names of the modules that were imported while it ran."""
+Watcher = Callable[[str], None]
 
 _watchers: dict[str, list[Watcher]] = {}
 _finishing: set[str] = set()
@@ -27,6 +27,15 @@ def load(name: str) -> ModuleType:
 def unfinished(name: str) -> bool:
     """Whether the module is in `sys.modules` with its body still running."""
     return getattr(_spec(name), "_initializing", False) and name not in _finishing
+
+
+def loaded(name: str) -> bool:
+    return sys.modules.get(name) is not None and not _asleep(name)
+
+
+def since(name: str) -> list[str]:
+    """While its watchers run: the module, and all that were imported after it began."""
+    return [name, *takewhile(lambda other: other != name, reversed(list(sys.modules)))]
 
 
 def blocker(error: BaseException) -> str | None:
@@ -45,9 +54,11 @@ def watch(name: str, watcher: Watcher) -> None:
     watchers = _watchers.setdefault(name, [])
     if watcher not in watchers:
         watchers.append(watcher)
-    if name not in sys.modules:
+    if _asleep(name) and not isinstance(_spec(name).loader, _Loader):
+        _spec(name).loader = _Loader(_spec(name))
+    elif name not in sys.modules:
         # Another thread may be past the finders and not yet in `sys.modules`, where neither hook would see it.
-        _bootstrap._lock_unlock_module(name)
+        _bootstrap._lock_unlock_module(name)  # type: ignore[attr-defined]
 
 
 def unwatch(name: str, watcher: Watcher) -> None:
@@ -68,6 +79,11 @@ def _spec(name: str) -> Any:
     module = sys.modules.get(name)
     # A plain `module.__spec__` would wake a lazy module.
     return object.__getattribute__(module, "__dict__").get("__spec__") if issubclass(type(module), ModuleType) else None
+
+
+def _asleep(name: str) -> bool:
+    """Whether `LazyLoader` has put off running the module until its first use."""
+    return type(sys.modules.get(name)) is util._LazyModule  # type: ignore[attr-defined]
 
 
 def _finish(name: str, callbacks: Iterable[Callable[[], None]]) -> None:
@@ -92,16 +108,18 @@ class _Awaited:
     name: str
 
     def __setattr__(self, attribute: str, value: object) -> None:
+        if attribute != "_initializing" or value:
+            return super().__setattr__(attribute, value)
+        callbacks = vars(self)["_graft_callbacks"]
         try:
-            if attribute == "_initializing" and not value:
-                _finish(self.name, vars(self).pop("_graft_callbacks", ()))
+            _finish(self.name, callbacks)  # before the flag, which lets other threads take the module
         except BaseException:
             sys.modules.pop(self.name, None)  # or the next import would succeed, unpatched
             raise
         finally:
             super().__setattr__(attribute, value)
-            if "_graft_callbacks" not in vars(self):
-                object.__setattr__(self, "__class__", type(self).__bases__[-1])
+            super().__setattr__("__class__", type(self).__bases__[-1])
+            callbacks.clear()
 
 
 class _Finder:
@@ -110,7 +128,7 @@ class _Finder:
         if not _watchers.get(name):
             return None
         for finder in sys.meta_path[sys.meta_path.index(_Finder) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 if spec.loader and not isinstance(spec.loader, _Loader):
                     spec.loader = _Loader(spec)  # type: ignore[assignment]
                 return spec
@@ -129,5 +147,4 @@ class _Loader:
         name = self._spec.name
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        since = [*takewhile(name.__ne__, reversed(list(sys.modules))), name]
-        _finish(name, [lambda watcher=watcher: watcher(name, since) for watcher in _watchers[name]])  # type: ignore[misc]
+        _finish(name, [partial(watcher, name) for watcher in _watchers[name]])

@@ -2,11 +2,12 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
-from graft import aliases, kernels, schemas
+from graft import aliases, imports, kernels, schemas
+from graft.errors import Refusal
 from graft.patch import Action, Patch
 from graft.replacing import duplicate
 from graft.sites import Site, is_definition
@@ -21,12 +22,14 @@ _sites_of: dict[Patch, list[Site]] = {}
 _by_name: dict[tuple[int, str], Site] = {}
 _by_object: dict[int, Site] = {}
 """Two targets are one site if they name the same function or class, before or after it is patched."""
+_by_alias: dict[tuple[str, str], Site] = {}
+"""Which site a global follows, for when one class has replaced several."""
 
 
-def attach(payloads: Mapping[Patch, Any], since: Sequence[str] = ()) -> dict[Patch, Exception]:
+def attach(payloads: Mapping[Patch, Any], fresh: str | None = None) -> dict[Patch, Exception]:
     """Apply each patch that can be applied, and return what stopped the others.
 
-    If the targets' module has only just run, `since` lists the modules that can have imported from it, itself last.
+    `fresh` names the targets' module if it has only just run.
     """
     errors: dict[Patch, Exception] = {}
     changed: dict[Site, Patch] = {}
@@ -41,7 +44,7 @@ def attach(payloads: Mapping[Patch, Any], since: Sequence[str] = ()) -> dict[Pat
             except Exception as error:
                 errors[patch] = error
         try:
-            _spread(changed, since)
+            _spread(changed, fresh)
         except Exception as error:
             errors |= dict.fromkeys(changed.values(), error)
             detach(changed.values())
@@ -77,12 +80,16 @@ def _site_for(target: Target) -> Site:
 
 
 def _add(site: Site, patch: Patch, payload: Any) -> None:
+    if site.in_module and isinstance(payload, FunctionType | type) and payload.__qualname__.isidentifier():
+        site.bystanders.add((payload.__module__, payload.__name__))  # under a decorator, it is not bound there yet
     if patch.action is Action.REPLACE and type(payload) is FunctionType:
         # A function that also serves elsewhere is copied, so that its aliases here can be told from those there.
         # So is a method under another name, since a bound method pickles by its function's.
         elsewhere = id(payload) in _by_object or package_of(payload.__module__) == package_of(site.target.module)
         if elsewhere or (site.in_class and payload.__name__ != site.name):
             payload = duplicate(payload)
+    if isinstance(site.original, type):
+        _refuse_orphans(site.original, payload, patch)
     site.patches[patch] = payload
     try:
         _rebuild(site)
@@ -93,6 +100,14 @@ def _add(site: Site, patch: Patch, payload: Any) -> None:
     _sites_of.setdefault(patch, []).append(site)
 
 
+def _refuse_orphans(old: type, new: Any, patch: Patch) -> None:
+    if not (isinstance(new, type) and issubclass(new, old)):
+        for site in (_by_name.get((id(old), name)) for name in vars(old)):
+            if site and patch.action is Action.REPLACE:
+                lost = next(iter(site.patches))
+                raise Refusal(f"the replacement is no subclass, and would lose the {lost.action} at {lost.declared}")
+
+
 def _rebuild(site: Site) -> None:
     key = id(site.owner), site.name
     _by_object.pop(id(site.original), None)
@@ -100,7 +115,7 @@ def _rebuild(site: Site) -> None:
     site.rebuild()
     if site.patches:
         _by_name[key] = site
-        if site.is_about_an_object():
+        if site.is_definition:
             _by_object[id(site.original)] = _by_object[id(site.current)] = site
     elif _by_name.get(key) is site:
         del _by_name[key]
@@ -109,7 +124,8 @@ def _rebuild(site: Site) -> None:
 
 
 def _rebuild_heirs(parent: type, name: str) -> None:
-    for child in type.__subclasses__(parent):
+    children: list[type] = type.__subclasses__(parent)
+    for child in children:
         heir = _by_name.get((id(child), name))
         if heir and heir.inherited:
             _rebuild(heir)
@@ -117,37 +133,45 @@ def _rebuild_heirs(parent: type, name: str) -> None:
             _rebuild_heirs(child, name)
 
 
-def _spread(sites: Collection[Site], since: Sequence[str] = ()) -> None:
+def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
     """Bring up to date whatever kept the earlier values: the globals of other modules, and pydantic's schemas."""
-    moved = [(site, site.exported) for site in sites if site.current is not site.exported]
-    exported = [site for site, _ in moved if site.in_module]
+    moved = [site for site in sites if site.current is not site.exported]
+    exported = [site for site in moved if site.in_module]
     # Only what was made just now is sure to be unknown to older modules.
-    local = since and all(site.exported is site.original and _is_made_in(site, since[-1]) for site in exported)
-    values = [value for site in exported for value in (site.exported, site.current)]
-    holders = aliases.holders(values, since if local else None)
+    modules = imports.since(fresh) if fresh and all(_is_new(site, fresh) for site in moved) else None
+    holders = aliases.holders((value for site in exported for value in (site.exported, site.current)), modules)
     for site in exported:
         _rebind(site, holders[id(site.exported)], holders[id(site.current)])
-    for site, _ in moved:
+    classes = [site for site in exported if site.is_definition and isinstance(site.exported, type)]
+    successors = {id(site.exported): site.current for site in classes if isinstance(site.current, type)}
+    for site in moved:
         site.exported = site.current
-    schemas.refresh([(site.owner, site.name, before, site.current) for site, before in moved])
+    schemas.refresh([(site.owner, site.name) for site in moved if site.in_class], successors, modules)
 
 
-def _is_made_in(site: Site, module: str) -> bool:
-    return not site.is_about_an_object() or getattr(kernels.body(site.original), "__module__", None) == module
+def _is_new(site: Site, module: str) -> bool:
+    made = kernels.body(site.original) if site.is_definition else site.owner
+    home = made.__name__ if made is site.owner and site.in_module else getattr(made, "__module__", None)
+    return site.exported is site.original and home == module
 
 
 def _rebind(site: Site, stale: list[aliases.Alias], bystanders: list[aliases.Alias]) -> None:
-    if not site.is_about_an_object():
+    if not site.is_definition:
         stale = aliases.imported_from(site.owner.__name__, site.name, stale)
     # The module that holds a patch's code keeps its handle on the original, or the patch would call itself.
     homes = {home for patch, payload in site.patches.items() for home in _homes(patch, payload)}
-    homes = homes - {site.target.module} if callable(site.original) else set()
+    spared = homes - {site.target.module} if callable(site.original) and site.exported is site.original else set()
+    _by_alias[site.owner.__name__, site.name] = site
     for module, name, namespace in stale:
-        if (module, name) not in site.bystanders and not (module in homes and site.exported is site.original):
+        leader = _by_alias.get((module, name), site)
+        follows_another = leader is not site and leader.exported is site.exported is not site.original
+        if not (follows_another or module in spared or (module, name) in site.bystanders):
             namespace[name] = site.current
-    site.bystanders = {(module, name) for module, name, _ in bystanders} - {(site.owner.__name__, site.name)}
+            _by_alias[module, name] = site
+    site.bystanders |= {(module, name) for module, name, _ in bystanders}
 
 
 def _homes(patch: Patch, payload: Any) -> Iterable[object]:
-    yield patch.payload.module if isinstance(patch.payload, Target) else patch.module
-    yield getattr(payload, "__globals__", {}).get("__name__") or getattr(payload, "__module__", None)
+    if patch.action is not Action.EDIT:
+        yield patch.payload.module if isinstance(patch.payload, Target) else patch.module
+        yield getattr(payload, "__globals__", {}).get("__name__") or getattr(payload, "__module__", None)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import count
-from typing import Any
+from typing import Any, Required, TypedDict
 
 from graft.targets import Target
 
@@ -22,6 +22,19 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+class Terms(TypedDict, total=False):
+    """What every declaration says besides its target."""
+
+    why: Required[str]
+    """The reason for the patch."""
+    versions: str | Mapping[str, str] | None
+    """A PEP 440 specifier on upstream, or one for each of several distributions."""
+    when: Callable[[], object] | None
+    """A further condition, asked once the target's module is imported."""
+    until: str | None
+    """What retires the patch, such as the URL of an upstream issue."""
+
+
 @dataclass(frozen=True, eq=False)
 class Patch:
     action: Action
@@ -37,6 +50,12 @@ class Patch:
     declared: str
     """Where it does so, as `file:line`."""
     order: int = field(default_factory=count().__next__)
+
+    def is_wanted(self) -> bool:
+        return self.when is None or bool(self.when())
+
+    def load(self) -> Any:
+        return self.payload.load() if isinstance(self.payload, Target) else self.payload
 
 
 @dataclass(frozen=True)

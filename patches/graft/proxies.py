@@ -7,10 +7,11 @@ from typing import Any
 
 from wrapt import BaseObjectProxy
 
+from graft.kernels import is_kernel
 from graft.targets import Target
 
 
-class Wrapped(BaseObjectProxy):
+class Wrapped(BaseObjectProxy):  # type: ignore[type-arg]  # generic only in its stubs
     """Sends `original(...)` and `original[grid](...)` through a wrapper."""
 
     def __init__(self, original: Any, wrapper: Callable[..., Any], target: Target) -> None:
@@ -20,8 +21,9 @@ class Wrapped(BaseObjectProxy):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._self_wrapper(self.__wrapped__, *args, **kwargs)
 
-    def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        return partial(self._self_wrapper, self.__wrapped__[grid])
+    def __getitem__(self, grid: Any) -> Any:
+        launch = self.__wrapped__[grid]
+        return partial(self._self_wrapper, launch) if is_kernel(self.__wrapped__) else launch
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         binds = instance is not None and hasattr(self.__wrapped__, "__get__")

@@ -2,49 +2,64 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any, Required, TypedDict, TypeVar, Unpack, overload
+from functools import partial
+from typing import Any, NoReturn, TypeVar, Unpack, overload
 
 from graft import imports, ledger
 from graft.editing import Edit
 from graft.errors import PatchError, Refusal, explain
-from graft.patch import Action, Patch, State, Status
-from graft.targets import MISSING, Target
+from graft.patch import Action, Patch, State, Status, Terms
+from graft.targets import MISSING, Target, package_of
 
 T = TypeVar("T")
+Standing = tuple[State, str]
 
-
-class Terms(TypedDict, total=False):
-    """What every declaration says besides its target."""
-
-    why: Required[str]
-    """The reason for the patch."""
-    versions: str | Mapping[str, str] | None
-    """A PEP 440 specifier on upstream, or one for each of several distributions."""
-    when: Callable[[], object] | None
-    """A further condition, asked once the target's module is imported."""
-    until: str | None
-    """What retires the patch, such as the URL of an upstream issue."""
+_INACTIVE = State.PENDING, "not active in this process"
+_UNWANTED = State.SKIPPED, "its `when` is false"
 
 
 class Registry:
-    """The patches of one plugin. Declaring them changes nothing until `activate()`."""
+    """The patches of one plugin. Declaring them changes nothing until `activate()`.
+
+    `upstream` is the distribution that a patch's `versions` is about, and `version` overrides its detection.
+    """
+
+    _tolerant = False
+    """Whether a failure is only recorded. `diagnose` sets it for all registries, as its imports can activate any."""
 
     def __init__(self, name: str, upstream: str = "vllm", version: str | None = None) -> None:
         self.name, self.upstream, self.version = name, upstream, version
-        self._states: dict[Patch, tuple[State, str]] = {}
+        self.home = _caller()[0]
+        self._standing: dict[Patch, Standing] = {}
         self._by_module: dict[str, list[Patch]] = {}
+        self._live: set[Patch] = set()
+        """The patches that nothing has ruled out since activation."""
         self._active = False
-        self._diagnosing = False
+        self._activating: set[int] = set()
 
     def __repr__(self) -> str:
-        return f"<Registry {self.name!r} of {len(self._states)} patches>"
+        return f"<Registry {self.name!r} of {len(self._standing)} patches>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from graft.processes import Address
+
+        address = Address.of(self)
+        if address.name is None:
+            raise TypeError(f"{self!r} is not a global of {self.home}, so another process cannot find it")
+        return Address.find, (address,)
 
     @property
     def active(self) -> bool:
         return self._active
+
+    @property
+    def patches(self) -> list[Patch]:
+        return list(self._standing)
 
     @overload
     def replace(self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
@@ -52,7 +67,7 @@ class Registry:
     def replace(self, target: str, *, by: object, **terms: Unpack[Terms]) -> None: ...
     def replace(self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
         """Put the decorated object, or `by`, in the target's place. A `by` of "module:name" is imported when needed."""
-        return self._declare_by(Action.REPLACE, target, by, terms)
+        return self._declare(Action.REPLACE, target, by, terms)
 
     @overload
     def wrap(self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
@@ -60,38 +75,51 @@ class Registry:
     def wrap(self, target: str, *, by: object, **terms: Unpack[Terms]) -> None: ...
     def wrap(self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
         """Send the target's calls through the decorated function, or `by`, which gets the original first."""
-        return self._declare_by(Action.WRAP, target, by, terms)
+        return self._declare(Action.WRAP, target, by, terms)
 
     def edit(self, target: str, *, old: str, new: str, **terms: Unpack[Terms]) -> None:
         """Change the one expression or statement `old` in the target's body to `new`."""
-        self._declare(Action.EDIT, target, lambda: Edit(old, new), terms, _caller(2))
+        self._declare(Action.EDIT, target, Edit(old, new), terms)
 
     def activate(self) -> None:
         """Patch what is loaded now, and the rest as it is imported. If this raises, no patch is left applied."""
+        from graft import processes
+
+        thread = threading.get_ident()
         with ledger.lock:
-            if self._active:
+            # A second thread joins in. It must not return early, and waiting could deadlock with an import.
+            if thread in self._activating or (self._active and not self._activating):
                 return
             self._active = True
+            self._activating.add(thread)
         try:
-            self._start(list(self._states))
+            self._forget_failure()
+            self._start(self.patches)
+            processes.pass_on(self)
         except BaseException:
             self._stop(keep=State.FAILED)
             raise
+        finally:
+            self._activating.discard(thread)
 
     def revert(self) -> None:
         """Restore every name that was patched, and stop patching imports."""
+        from graft import processes
+
         self._stop()
+        self._forget_failure()
+        processes.withhold(self)
 
     def status(self) -> list[Status]:
         """One record a patch, in the order of declaration."""
-        idle = {} if self._active else self._rule_out(self._states)
+        foreseen = {} if self._active else self._rule_out(self.patches)
         records = []
-        for patch, (state, reason) in list(self._states.items()):
-            if state is State.PENDING and patch in idle:
-                state, reason = idle[patch][0], idle[patch][1]
+        for patch, (state, reason) in list(self._standing.items()):
+            if state is State.PENDING and patch in foreseen:
+                state, reason = foreseen[patch]
             elif state is State.PENDING and self._active:
-                with suppress(Exception):  # it may not be answerable yet
-                    state, reason = (state, reason) if _wanted(patch) else _UNWANTED
+                with suppress(Exception):  # `when` need not have an answer before the target is imported
+                    state, reason = (state, reason) if patch.is_wanted() else _UNWANTED
             elif state is State.APPLIED and ledger.overwritten(patch):
                 state, reason = State.FAILED, "other code has since assigned to the target"
             terms = patch.why, patch.versions, patch.until, patch.declared
@@ -100,52 +128,52 @@ class Registry:
 
     def diagnose(self) -> list[Status]:
         """Import every target and apply what applies. A failure is reported, not raised, and nothing stays pending."""
-        self._diagnosing = True
+        Registry._tolerant = True
         try:
             self.activate()
             for module, patches in list(self._by_module.items()):
-                try:
-                    if any(record is State.PENDING for record, _ in map(self._states.__getitem__, patches)):
+                if pending := [patch for patch in patches if self._standing[patch][0] is State.PENDING]:
+                    try:
                         imports.load(module)
-                except Exception as error:
-                    self._settle(patches, unimportable=Refusal(f"{module} cannot be imported: {explain(error)}"))
+                    except Exception as error:
+                        self._settle(pending, obstacle=Refusal(f"{module} cannot be imported: {explain(error)}"))
+                    else:  # a namespace package, say, runs no code and so calls no watcher
+                        self._settle([patch for patch in pending if self._standing[patch][0] is State.PENDING])
             return self.status()
         finally:
-            self._diagnosing = False
+            Registry._tolerant = False
 
-    def _declare_by(self, action: Action, target: str, by: object, terms: Terms) -> Callable[[T], T] | None:
-        place = _caller(3)
-        if by is not MISSING:
-            self._declare(action, target, lambda: Target.parse(by) if isinstance(by, str) else by, terms, place)
-            return None
+    def _declare(self, action: Action, target: str, by: object, terms: Terms) -> Callable[[T], T] | None:
+        module, place = _caller()
+        if problem := [f"no {key!r}" for key in terms if key not in Terms.__annotations__]:
+            raise TypeError(f"{action}() takes {' and '.join(problem)}")
+        if "why" not in terms:
+            raise TypeError(f"{action}() needs `why`, the reason for the patch")
+        why, when, wanted = terms["why"], terms.get("when"), terms.get("versions") or {}
+        versions = {self.upstream: wanted} if isinstance(wanted, str) else dict(wanted)
+        try:
+            parsed, by = Target.parse(target), Target.parse(by) if isinstance(by, str) else by
+            if not (why and why.strip()):
+                raise Refusal("`why` is empty")
+            if not (when is None or callable(when)):
+                raise Refusal("`when` must be a function, such as `lambda: ...`")
+        except Refusal as error:
+            self._raise(PatchError(target, str(error), place))
 
-        def decorate(payload: T) -> T:
-            self._declare(action, target, lambda: payload, terms, place)
+        def add(payload: Any) -> Any:
+            patch = Patch(action, parsed, payload, why, versions, when, terms.get("until"), module, place)
+            self._standing[patch] = _INACTIVE
+            self._by_module.setdefault(parsed.module, []).append(patch)
+            if self._active:
+                self._start([patch])
             return payload
 
-        return decorate
+        if by is MISSING:
+            return add
+        add(by)
+        return None
 
-    def _declare(
-        self, action: Action, target: str, payload: Callable[[], Any], terms: Terms, place: tuple[str, str]
-    ) -> None:
-        wanted = terms.get("versions") or {}
-        versions = {self.upstream: wanted} if isinstance(wanted, str) else dict(wanted)
-        patch = Patch(
-            action,
-            Target.parse(target),
-            payload(),
-            terms["why"],
-            versions,
-            terms.get("when"),
-            terms.get("until"),
-            *place,
-        )
-        self._states[patch] = _INACTIVE
-        self._by_module.setdefault(patch.target.module, []).append(patch)
-        if self._active:
-            self._start([patch])
-
-    def _rule_out(self, patches: Iterable[Patch]) -> dict[Patch, tuple[State, str]]:
+    def _rule_out(self, patches: Iterable[Patch]) -> dict[Patch, Standing]:
         """The patches whose fate is known without importing their targets."""
         globs = [glob.strip() for glob in os.environ.get("GRAFT_DISABLE", "").split(",") if glob.strip()]
         installed = None
@@ -154,9 +182,10 @@ class Registry:
             if any(fnmatchcase(str(patch.target), glob) for glob in globs):
                 fates[patch] = State.SKIPPED, "disabled by GRAFT_DISABLE"
             elif patch.versions:
-                from graft.versions import Installed
+                if installed is None:
+                    from graft.versions import Installed
 
-                installed = installed or Installed(self.upstream, self.version)
+                    installed = Installed(self.upstream, self.version)
                 try:
                     if mismatch := installed.mismatch(patch.versions):
                         fates[patch] = State.SKIPPED, mismatch
@@ -167,43 +196,44 @@ class Registry:
     def _start(self, patches: list[Patch]) -> None:
         fates = self._rule_out(patches)
         for patch in patches:
-            self._states[patch] = fates.get(patch, (State.PENDING, f"{patch.target.module} is not imported yet"))
+            self._standing[patch] = fates.get(patch, (State.PENDING, "its module is not imported yet"))
         self._fail({patch: Refusal(reason) for patch, (state, reason) in fates.items() if state is State.FAILED})
-        patches = [patch for patch in patches if patch not in fates]
-        for module in {patch.target.module for patch in patches}:
+        live = [patch for patch in patches if patch not in fates]
+        self._live.update(live)
+        for module in dict.fromkeys(patch.target.module for patch in live):
             imports.watch(module, self._imported)
-        self._settle(patches)
+        self._settle(live)
 
     def _stop(self, keep: State | None = None) -> None:
         with ledger.lock:
             self._active = False
+            self._live.clear()
             for module in self._by_module:
                 imports.unwatch(module, self._imported)
-            ledger.detach(reversed(self._states))
-            self._states.update({patch: _INACTIVE for patch, (state, _) in self._states.items() if state is not keep})
+            ledger.detach(reversed(self._standing))
+            self._standing |= {patch: _INACTIVE for patch, (state, _) in self._standing.items() if state is not keep}
 
-    def _imported(self, module: str, since: Sequence[str]) -> None:
-        self._settle(self._by_module[module], since)
+    def _imported(self, module: str) -> None:
+        self._settle(self._by_module[module], fresh=module)
 
-    def _settle(self, patches: list[Patch], since: Sequence[str] = (), unimportable: Refusal | None = None) -> None:
+    def _settle(self, patches: list[Patch], fresh: str | None = None, obstacle: Refusal | None = None) -> None:
         """Apply those of the patches whose modules are ready: all of them, or none."""
         payloads: dict[Patch, Any] = {}
         errors: dict[Patch, Exception] = {}
         waiting: dict[str, list[Patch]] = {}
-        for patch in patches:
+        for patch in [patch for patch in patches if patch in self._live]:
             module = patch.target.module
-            if self._states[patch][0] is State.SKIPPED or not self._active:
-                continue
             if imports.unfinished(module):
                 waiting.setdefault(module, []).append(patch)
-            elif unimportable or sys.modules.get(module) is not None:
+            elif obstacle or imports.loaded(module):
                 try:
-                    if not _wanted(patch):
-                        self._states[patch] = _UNWANTED
-                    elif unimportable:
-                        errors[patch] = unimportable
+                    if not patch.is_wanted():
+                        self._standing[patch] = _UNWANTED
+                        self._live.discard(patch)
+                    elif obstacle:
+                        errors[patch] = obstacle
                     else:
-                        payloads[patch] = patch.payload.load() if isinstance(patch.payload, Target) else patch.payload
+                        payloads[patch] = patch.load()
                 except Exception as error:
                     if blocker := imports.blocker(error):
                         waiting.setdefault(blocker, []).append(patch)
@@ -212,34 +242,40 @@ class Registry:
         with ledger.lock:
             if not self._active:
                 return
-            errors |= ledger.attach(payloads, since)
-            if errors and not self._diagnosing:
-                ledger.detach(patch for patch in payloads if self._states[patch][0] is not State.APPLIED)
+            errors |= ledger.attach(payloads, fresh)
+            if errors and not self._tolerant:
+                ledger.detach(patch for patch in payloads if self._standing[patch][0] is not State.APPLIED)
             else:
-                self._states.update(dict.fromkeys(payloads, (State.APPLIED, "")))
+                self._standing |= dict.fromkeys(payloads, (State.APPLIED, ""))
         self._fail(errors)
         for module, rest in waiting.items():
-            self._states.update(dict.fromkeys(rest, (State.PENDING, f"{module} is still being imported")))
-            imports.after(module, lambda rest=rest: self._settle(rest))
+            self._standing |= dict.fromkeys(rest, (State.PENDING, f"{module} is still being imported"))
+            imports.after(module, partial(self._settle, rest))
 
     def _fail(self, errors: Mapping[Patch, Exception]) -> None:
-        self._states.update({patch: (State.FAILED, explain(error)) for patch, error in errors.items()})
-        if errors and not self._diagnosing:
+        self._standing |= {patch: (State.FAILED, explain(error)) for patch, error in errors.items()}
+        if errors and not self._tolerant:
             first, *others = (PatchError(str(p.target), explain(error), p.declared) for p, error in errors.items())
             for other in others:
                 first.add_note(str(other))
-            cause = next(iter(errors.values()))
-            raise first from (None if isinstance(cause, Refusal) else cause)
+            self._raise(first, next(iter(errors.values())))
+
+    def _raise(self, error: PatchError, cause: Exception | None = None) -> NoReturn:
+        callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe()))
+        if "vllm" in map(package_of, (*self._by_module, *callers)):
+            from graft import gates
+
+            gates.shut(self, error)
+        raise error from (None if isinstance(cause, Refusal) else cause)
+
+    def _forget_failure(self) -> None:
+        if gates := sys.modules.get("graft.gates"):
+            gates.reopen(self)
 
 
-_INACTIVE = State.PENDING, "the registry is not active"
-_UNWANTED = State.SKIPPED, "its `when` is false"
-
-
-def _wanted(patch: Patch) -> bool:
-    return patch.when is None or bool(patch.when())
-
-
-def _caller(depth: int) -> tuple[str, str]:
-    frame = sys._getframe(depth)
+def _caller() -> tuple[str, str]:
+    """The module and the `file:line` of the code that called into this one."""
+    frame = sys._getframe(1)
+    while frame.f_globals is globals() and frame.f_back:
+        frame = frame.f_back
     return frame.f_globals.get("__name__", ""), f"{frame.f_code.co_filename}:{frame.f_lineno}"

@@ -13,8 +13,6 @@ from graft.targets import Target, stored
 
 def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
     """`replacement`, checked against `original` and made to answer as that does."""
-    if not callable(original):
-        return replacement
     if not callable(replacement):
         raise Refusal(f"the original is callable, and the replacement, of type {type(replacement).__name__}, is not")
     if is_async(original) != is_async(replacement):

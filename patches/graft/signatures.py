@@ -3,18 +3,25 @@
 import inspect
 from collections.abc import Iterator
 from inspect import Parameter, Signature
+from types import FunctionType
 from typing import Any
 
 from graft import kernels
 from graft.errors import Refusal
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
 def signature_of(function: Any) -> Signature | None:
     """None for a builtin that does not tell."""
+    if kernels.is_kernel(function):
+        return kernels.launch_signature(function)
     try:
-        return kernels.launch_signature(function) if kernels.is_kernel(function) else inspect.signature(function)
+        # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
+        if isinstance(function, FunctionType) and not function.__code__.co_flags & _VARIADIC:
+            return inspect.signature(function, follow_wrapped=False)
+        return inspect.signature(function)
     except (TypeError, ValueError):
         return None
 

@@ -17,12 +17,12 @@ from graft.wrapping import wrapped
 class Site:
     def __init__(self, target: Target, owner: Any, value: Any) -> None:
         self.target, self.owner, self.name = target, owner, target.name
-        if isinstance(owner, type) and self.name in getattr(owner, "__dataclass_fields__", ()):
-            if self.name in inspect.signature(owner).parameters:
-                raise Refusal("the default of a dataclass field is compiled into __init__; wrap that instead")
+        if isinstance(owner, type) and _is_field(owner, self.name):
+            raise Refusal("the default of a field is compiled into the class; wrap __post_init__ or __init__ instead")
         self.inherited = self.name not in getattr(owner, "__dict__", (self.name,))
         self.in_class = isinstance(owner, type)
         self.in_module = isinstance(owner, ModuleType)
+        self.is_definition = is_definition(target, owner, value)
         self.original = self.current = value
         self.patches: dict[Patch, Any] = {}
         """Each patch with its payload, loaded."""
@@ -45,7 +45,7 @@ class Site:
             self._edited = None
         base = self._base()
         value = self._compose(base, patches) if patches else base
-        if self.intact:
+        if self.intact and value is not self.current:
             if patches or not self.inherited:
                 setattr(self.owner, self.name, value)
             elif self.name in vars(self.owner):
@@ -69,9 +69,8 @@ class Site:
             return next((value for value in values if value is not MISSING), self.original)
         if is_property(self.original):
             raise Refusal("a property belongs to the class; name that, not an instance")
-        return (
-            self.original.__get__(self.owner, type(self.owner)) if inspect.isroutine(self.original) else self.original
-        )
+        bind = getattr(self.original, "__get__", None)
+        return bind(self.owner, type(self.owner)) if bind else self.original
 
     def _compose(self, base: Any, patches: list[Patch]) -> Any:
         inner, dress = undress(base)
@@ -79,16 +78,14 @@ class Site:
         value = inner
         if edits := [patch.payload for patch in patches if patch.action is Action.EDIT]:
             value = self._edit(inner, edits)
-        for patch in patches:
-            if patch.action is Action.REPLACE:
-                value, given_dress = undress(self.patches[patch])
-                if is_property(base) and is_property(self.patches[patch]):
-                    dress = given_dress  # it may bring a setter
-                if is_property(base) and not callable(value):
-                    return value
+        for given in (self.patches[patch] for patch in patches if patch.action is Action.REPLACE):
+            value, own_dress = undress(given)
+            if not callable(inner) or (is_property(base) and (is_property(given) or not callable(given))):
+                dress = own_dress  # a property may bring its own setter, or give way to a constant
+            else:
                 value = replaced(inner, value, self.target, method=method)
-                if not callable(inner):
-                    dress = given_dress
+            if method and inner is base and callable(inner) and not hasattr(type(value), "__get__"):
+                raise Refusal(f"a {type(value).__name__} would not be passed `self`; replace a method by a function")
         for patch in patches:
             if patch.action is Action.WRAP:
                 value = wrapped(value, undress(self.patches[patch])[0], self.target, method=method)
@@ -102,7 +99,7 @@ class Site:
         function = kernels.body(value) if kernels.is_kernel(value) else inspect.unwrap(value)
         if type(function) is not FunctionType:
             raise Refusal(f"only a function written in Python can be edited, not a {type(function).__name__}")
-        code = edited(function.__code__, edits)
+        code = edited(function, edits)
         if not self.inherited and not kernels.is_kernel(value):
             # In place, so that the edit also reaches the function inside decorators, tables and registered operators.
             self._edited = function, function.__code__
@@ -120,8 +117,9 @@ class Site:
         function.__code__ = code
         getattr(undress(self.original)[0], "cache_clear", lambda: None)()
 
-    def is_about_an_object(self) -> bool:
-        return is_definition(self.target, self.owner, self.original)
+
+def _is_field(owner: type, name: str) -> bool:
+    return name in getattr(owner, "__dataclass_fields__", ()) and name in inspect.signature(owner).parameters
 
 
 def is_definition(target: Target, owner: Any, value: Any) -> bool:

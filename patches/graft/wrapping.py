@@ -63,7 +63,7 @@ def _is_builtin(function: object) -> bool:
 
 
 def _without_first(wrapper: Any) -> Signature:
-    parameters = list(inspect.signature(wrapper).parameters.values())
+    parameters = list((signature_of(wrapper) or inspect.signature(wrapper)).parameters.values())
     if parameters and parameters[0].kind is Parameter.VAR_POSITIONAL:
         return Signature(parameters)
     if not parameters or parameters[0].kind not in POSITIONAL:
@@ -77,7 +77,7 @@ def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target
     code = _compile(template, tuple((p.name, p.kind) for p in parameters))
     # Tracebacks and `inspect.getsource` are sent to the wrapper. And `replace` makes a code object for this one
     # function, which matters because torch.compile keeps its graphs by code object.
-    place = getattr(inspect.unwrap(wrapper), "__code__", code)
+    place = getattr(wrapper, "__code__", code)
     code = code.replace(
         co_name=target.name,
         co_qualname=target.qualname,
