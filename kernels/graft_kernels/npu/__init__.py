@@ -25,3 +25,8 @@ def operators() -> Any:
 
         return host.operators
     return importlib.import_module("torch_npu")
+
+
+def runtime() -> Any:
+    """`torch.npu`: devices, streams, events and memory."""
+    return importlib.import_module("graft_kernels.npu.host.runtime" if host_mode() else "torch_npu.npu")

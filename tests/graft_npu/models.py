@@ -1,0 +1,126 @@
+"""Tiny seeded models of each architecture, saved as checkpoints, with transformers as the reference."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+VOCABULARY = 256
+LONGEST = 512
+
+DENSE = {
+    "vocab_size": VOCABULARY,
+    "max_position_embeddings": LONGEST,
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 8,
+    "num_key_value_heads": 2,
+    "head_dim": 32,
+    "eos_token_id": None,
+}
+EXPERTS = {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+SHARED_EXPERT = {"shared_expert_intermediate_size": 32}
+HYBRID = DENSE | {
+    "num_hidden_layers": 3,
+    "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+    "head_dim": 64,
+    "linear_num_key_heads": 4,
+    "linear_num_value_heads": 8,
+    "linear_key_head_dim": 16,
+    "linear_value_head_dim": 16,
+    "rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "partial_rotary_factor": 0.5},
+}
+# The size of head that Ascend's chunked operator takes. The state then fills more than one block of attention.
+WIDE_HEADS = {
+    "linear_num_key_heads": 1,
+    "linear_num_value_heads": 2,
+    "linear_key_head_dim": 128,
+    "linear_value_head_dim": 128,
+}
+THREE_AXES = {
+    "rope_parameters": HYBRID["rope_parameters"] | {"mrope_section": [6, 5, 5], "mrope_interleaved": True},
+}
+VISION = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
+SPECIAL_TOKENS = {
+    "image_token_id": 252,
+    "video_token_id": 253,
+    "vision_start_token_id": 254,
+    "vision_end_token_id": 255,
+}
+
+CONFIGS = {
+    "qwen3": ("Qwen3ForCausalLM", DENSE),
+    "qwen3-moe": ("Qwen3MoeForCausalLM", DENSE | EXPERTS | {"norm_topk_prob": True}),
+    "qwen3-next": ("Qwen3NextForCausalLM", HYBRID | EXPERTS | SHARED_EXPERT),
+    "qwen3.5": ("Qwen3_5ForCausalLM", HYBRID | THREE_AXES),
+    "qwen3.5-wide": ("Qwen3_5ForCausalLM", HYBRID | THREE_AXES | WIDE_HEADS),
+    "qwen3.5-moe": ("Qwen3_5MoeForCausalLM", HYBRID | THREE_AXES | EXPERTS | SHARED_EXPERT),
+    "qwen3.5-vision": (
+        "Qwen3_5ForConditionalGeneration",
+        {"text_config": HYBRID | THREE_AXES, "vision_config": VISION, **SPECIAL_TOKENS},
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    path: str
+    reference: transformers.PreTrainedModel
+
+    @torch.inference_mode()
+    def logits(self, prompt, output):
+        """The float32 logits that each token of the output was chosen from."""
+        return self.reference(torch.tensor([prompt + output[:-1]]), use_cache=False).logits[0, len(prompt) - 1 :]
+
+    def greedy(self, prompt, output):
+        """Equal to `output` exactly if that is transformers' greedy continuation. Cheaper than generating it."""
+        return self.logits(prompt, output).argmax(1).tolist()
+
+
+def build(name, folder: Path):
+    architecture, options = CONFIGS[name]
+    model_class = getattr(transformers, architecture)
+    torch.manual_seed(0)
+    model = model_class(model_class.config_class(**json.loads(json.dumps(options)))).eval()
+    _enliven(model)
+    model.save_pretrained(folder)
+    if "linear_attention" in json.dumps(options):
+        _add_draft_layer(folder)
+    return Model(str(folder), model)
+
+
+@torch.no_grad()
+def _enliven(model):
+    """With the usual small weights a model repeats one token, whatever its caches hold."""
+    for name, parameter in model.named_parameters():
+        if name.endswith("A_log"):
+            parameter.uniform_(-5, -2)  # A state that lasts for hundreds of tokens.
+        elif "embed_tokens" in name:
+            parameter.normal_()
+        elif parameter.ndim == 1:
+            parameter.add_(0.1 * torch.randn_like(parameter))
+        else:
+            residual = name.removesuffix(".weight").endswith(("o_proj", "out_proj", "down_proj"))
+            parameter.normal_(std=(0.4 if residual else 1) / parameter.shape[-1] ** 0.5)
+        parameter.copy_(parameter.bfloat16())  # The same weights in every dtype.
+
+
+def _add_draft_layer(folder):
+    """An MTP layer that mostly goes by the last token, as the model does. So some drafts are kept, and some not."""
+    weights = load_file(folder / "model.safetensors")
+    draft = {
+        f"mtp.layers.0.{name.partition('.layers.1.')[2]}": w for name, w in weights.items() if ".layers.1." in name
+    }
+    size = DENSE["hidden_size"]
+    draft["mtp.fc.weight"] = torch.cat([torch.eye(size), 0.1 * torch.eye(size)], dim=1)
+    for norm in ("norm", "pre_fc_norm_embedding", "pre_fc_norm_hidden"):
+        draft[f"mtp.{norm}.weight"] = torch.zeros(size)
+    save_file(weights | {name: w.clone() for name, w in draft.items()}, folder / "model.safetensors", {"format": "pt"})
+
+    config = json.loads((folder / "config.json").read_text())
+    config.get("text_config", config).update(mtp_num_hidden_layers=1, num_nextn_predict_layers=1)
+    (folder / "config.json").write_text(json.dumps(config))
