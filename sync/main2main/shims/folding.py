@@ -16,6 +16,7 @@ MARK = re.compile(r"__guard_(\d+)_(True|False)__")
 
 _Block = TypeVar("_Block", cst.Module, cst.IndentedBlock)
 _Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
+_Lines = Sequence[cst.EmptyLine]
 _EXIT = m.SimpleStatementLine([m.ZeroOrMore(), m.Return() | m.Raise() | m.Continue() | m.Break()])
 _PASS = m.SimpleStatementLine([m.Pass()])
 _HARMLESS = m.Name(m.MatchRegex("isinstance|issubclass|hasattr|getattr|len|bool|type|callable"))
@@ -182,24 +183,25 @@ class _Folder(cst.CSTTransformer):
 
 
 def _settled(block: _Block) -> _Block:
-    statements: list[cst.BaseStatement] = []
-    gap: Sequence[cst.EmptyLine] | None = None  # the blank lines above a statement that went
+    statements: list[_Statement] = []
+    gap: _Lines | None = None  # what stood above a statement that went
     for statement in block.body:
         assert isinstance(statement, _Statement)
-        above: Sequence[cst.EmptyLine] = statement.leading_lines
-        if gap is not None:
-            above = [*gap, *above[len(_blank(above)) :]] if len(gap) > len(_blank(above)) or not statements else above
-        remains: list[_Statement] | None = _remains(statement)
+        remains = _remains(statement)
+        above: _Lines = statement.leading_lines
+        if gap is not None and (len(gap) > len(_blank(above)) or not statements):
+            above = [*gap, *_from_first_comment(above)]
+        apart, comments = above[: len(above) - len(_adjoining(above))], _adjoining(above)
+        gap = apart if remains == [] else None
         if remains is None:
-            statements.append(statement if gap is None else statement.with_changes(leading_lines=above))
+            statements.append(statement.with_changes(leading_lines=above))
         elif remains:
-            if any(line.comment and _ABOUT_VERSIONS.search(line.comment.value) for line in _adjoining(above)):
-                above = above[: len(above) - len(_adjoining(above))]
-            own: Sequence[cst.EmptyLine] = remains[0].leading_lines
-            statements += [remains[0].with_changes(leading_lines=[*above, *own[len(_blank(own)) :]]), *remains[1:]]
+            first, *others = remains
+            is_about_guard = any(line.comment and _ABOUT_VERSIONS.search(line.comment.value) for line in comments)
+            leading = [*(apart if is_about_guard else above), *_from_first_comment(first.leading_lines)]
+            statements += [first.with_changes(leading_lines=leading), *others]
             if m.matches(remains[-1], _EXIT):
                 break
-        gap = above[: len(above) - len(_adjoining(above))] if remains == [] else None
     return block.with_changes(body=statements)
 
 
@@ -234,11 +236,15 @@ def _is_emptied(suite: cst.BaseSuite) -> bool:
     return not suite.body
 
 
-def _blank(lines: Sequence[cst.EmptyLine]) -> Sequence[cst.EmptyLine]:
+def _blank(lines: _Lines) -> _Lines:
     """The blank lines at the start."""
     return lines[: next((number for number, line in enumerate(lines) if line.comment), len(lines))]
 
 
-def _adjoining(lines: Sequence[cst.EmptyLine]) -> Sequence[cst.EmptyLine]:
+def _from_first_comment(lines: _Lines) -> _Lines:
+    return lines[len(_blank(lines)) :]
+
+
+def _adjoining(lines: _Lines) -> _Lines:
     """The comments at the end, which belong to the statement below."""
     return lines[max((number + 1 for number, line in enumerate(lines) if not line.comment), default=0) :]
