@@ -10,7 +10,7 @@ from main2main.bot.forges.forge import Branch
 from main2main.bot.token import Token
 from main2main.errors import BadInput
 
-_REFUSED = re.compile(r"could not read Username|Authentication failed|error: 40[13]|not found|refusing to allow", re.I)
+_REFUSED = re.compile(r"could not read Username|authentication|error: 40[13]|not found|denied|refusing to allow", re.I)
 
 
 @dataclass(frozen=True, slots=True)
