@@ -4,6 +4,7 @@ ty names what a range breaks only by running at both of its ends, so its time is
 laid out beforehand, and an environment without torch, which is its fastest case.
 """
 
+import compileall
 import os
 import shutil
 import statistics
@@ -16,6 +17,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import main2main
 from main2main.upstream.wheels import Index
 
 CASES = [  # vllm-ascend, and the vLLM range
@@ -37,9 +39,9 @@ class Cost:
 
 
 def measure(commands: Commands, folder: Path, cache: Path) -> Cost:
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     start, cpu, peak = time.perf_counter(), 0.0, 0
     for command in commands:
-        environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
         with tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=errors)
             _, status, usage = os.wait4(process.pid, 0)
@@ -105,6 +107,8 @@ def compare(plugin_version: str, start: str, end: str, scratch: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        # An installed package has its bytecode; an editable one may not.
+        compileall.compile_dir(Path(main2main.__file__).parent, quiet=1)
         venv.create(Path(scratch, "empty"))
         for case in CASES:
             compare(*case, Path(scratch))

@@ -56,6 +56,7 @@ def check(settings: Settings) -> Result:
     from main2main.shims.ledger import still_open
 
     project = _open(settings)
+    project.upstream.walk(project.start, project.target)  # Refuses a bad range, even one in which nothing breaks.
     found = project.analyzer.check(project.plugin, project.start, project.target, release=project.release)
     known = {finding.identity for finding in found}
     earlier = [finding for finding in still_open(project) if finding.identity not in known]

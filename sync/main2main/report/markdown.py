@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from main2main.report import inert, wording
+from main2main.report.forms import old_and_new
 from main2main.report.grouping import Group, grouped, ordered
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _checklist(findings: Iterable[Finding], why: Mapping[Finding, str], *, forms
             first = problem[0]
             advice = first.advice if first.accepted is None else f"Accepted: {first.accepted}"
             reasons = dict.fromkeys(f"Not rewritten: {why[each]}" for each in problem if why.get(each))
-            code = _diff("\n".join(wording.forms(first))) if forms else ""
+            code = _diff("\n".join(old_and_new(first))) if forms else ""
             places = ", ".join(_code(wording.place(each)) for each in problem)
             details = _page(places, code, *map(_text, (advice, *reasons)))
             box = "[ ]" if first.accepted is None else "[x]"

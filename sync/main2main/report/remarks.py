@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from main2main.findings import Finding, Severity
 from main2main.report import wording
+from main2main.report.forms import old_and_new
 from main2main.report.grouping import ordered
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _remark(finding: Finding, why_open: str = "") -> Remark:
     cause = finding.cause
     lines = [
         ("On the release: " if finding.on_release else "") + finding.message,
-        *wording.forms(finding),
+        *old_and_new(finding),
         finding.advice,
         why_open and f"Not rewritten: {why_open}",
         f"Upstream: {wording.origin(cause)}" if cause else "",

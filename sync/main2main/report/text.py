@@ -11,6 +11,7 @@ from click import style
 
 from main2main.findings import Finding, Severity
 from main2main.report import inert, wording
+from main2main.report.forms import old_and_new
 from main2main.report.grouping import Group, grouped
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterato
     for finding in findings:
         scope = style(f"  in {finding.site.scope}", dim=True) if finding.site.scope else ""
         yield _MARGIN + _place(wording.place(finding)) + scope
-    yield from (_MARGIN + line for line in _diff("\n".join(wording.forms(first))))
+    yield from (_MARGIN + line for line in _diff("\n".join(old_and_new(first))))
     if first.accepted is not None:
         yield _paragraph(f"Accepted: {first.accepted}", _MARGIN, dim=True)
     elif first.advice:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from main2main.shims.prune import Pruned
 
 NO_CAUSE = "Not traced to an upstream commit"
-_FORM_LINES = 16
 
 
 def count(number: int, noun: str) -> str:
@@ -90,16 +88,6 @@ def failing(failure: Failure) -> str:
 
 def pruning(pruned: Pruned) -> str:
     return f"{len(pruned.removed)} removed, {len(pruned.moved)} moved, {len(pruned.kept)} kept."
-
-
-def forms(finding: Finding) -> list[str]:
-    """Upstream's old and new form as lines of a diff: only what differs and its surroundings, and not too many."""
-    old, new = finding.old.splitlines(), finding.new.splitlines()
-    hunks = list(difflib.unified_diff(old, new, n=1, lineterm=""))[3:]
-    lines = ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in hunks]
-    if len(lines) > _FORM_LINES + 1:
-        lines[_FORM_LINES:] = [f"  ... {len(lines) - _FORM_LINES} more lines"]
-    return lines
 
 
 def place(finding: Finding) -> str:

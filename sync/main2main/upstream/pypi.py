@@ -21,7 +21,6 @@ from main2main.upstream.store import Store, open_repository
 if TYPE_CHECKING:
     from main2main.upstream.wheels import Index, Wheel
 
-_TAGS = "refs/tags/v"
 _LISTING_SECONDS = 600  # as long as PyPI itself lets a client keep it
 
 
@@ -46,7 +45,7 @@ class PyPI(Upstream):
             self._list()
         for version in self._offered:
             if Version(version) == wanted:
-                return _revision(version)
+                return self._revision(version)
         raise BadInput(
             f"unknown revision {name!r}: PyPI has no wheel of that release; the newest is {self.newest().id}"
         )
@@ -55,7 +54,7 @@ class PyPI(Upstream):
         releases = self._releases()
         if not releases:
             raise BadInput(f"{without_password(index_url())} offers no release of {PACKAGE}")
-        return _revision(releases[-1])
+        return self._revision(releases[-1])
 
     def walk(self, start: Revision, end: Revision) -> list[Revision]:
         first, last = Version(start.id), Version(end.id)
@@ -63,10 +62,14 @@ class PyPI(Upstream):
             raise BadInput(f"the range is reversed: {end.short} comes before {start.short}")
         if first == last:
             return [start]
-        return [start, *(_revision(each) for each in self._releases() if first < Version(each) < last), end]
+        return [start, *(self._revision(each) for each in self._releases() if first < Version(each) < last), end]
 
     def version(self, revision: Revision) -> str:
         return revision.id.removeprefix("v")
+
+    def _revision(self, version: str) -> Revision:
+        # Results are remembered by revision, and another index may hold another build: so the ref names the index too.
+        return Revision(f"v{version}", f"refs/releases/{self._cache.path.stem}/{version}", release=version)
 
     def _releases(self) -> list[str]:
         if not 0 <= time.time() - self._listed_at < _LISTING_SECONDS:
@@ -79,15 +82,15 @@ class PyPI(Upstream):
         with self._cache.held():
             self._listing.write_text(json.dumps({"at": self._listed_at, "offered": self._offered}))
 
-    def _download(self, tag: str) -> None:
-        version = tag.removeprefix(_TAGS)
+    def _download(self, ref: str) -> None:
+        version = ref.rpartition("/")[2]
         with self._cache.held():
-            if self.store.lookup(tag):  # Another run got it while this one waited.
+            if self.store.lookup(ref):  # Another run got it while this one waited.
                 return
             if version not in self._wheels:
                 raise BadInput(f"PyPI no longer has a wheel of {PACKAGE} {version}")
             progress.report(f"Downloading vLLM {version}", 0, 0)
-            stream = _commit(tag, self._index.sources(self._wheels[version]))
+            stream = _commit(ref, self._index.sources(self._wheels[version]))
             # Neighbouring files make poor deltas, so none are tried.
             self.store.run("fast-import", "--quiet", "--done", "--depth=0", stdin=stream)
 
@@ -115,12 +118,8 @@ class _ReleaseStore(Store):
         return self.run("rev-parse", "--verify", sha).strip()
 
 
-def _revision(version: str) -> Revision:
-    return Revision(f"v{version}", _TAGS + version, release=version)
-
-
-def _commit(tag: str, files: Mapping[str, bytes]) -> bytes:
+def _commit(ref: str, files: Mapping[str, bytes]) -> bytes:
     """What git fast-import reads."""
-    head = f"commit {tag}\ncommitter main2main <> 0 +0000\ndata 0\n".encode()
+    head = f"commit {ref}\ncommitter main2main <> 0 +0000\ndata 0\n".encode()
     entries = (b"M 100644 inline %b\ndata %d\n%b\n" % (path.encode(), len(data), data) for path, data in files.items())
     return b"".join([head, *entries, b"done\n"])

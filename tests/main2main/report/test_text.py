@@ -1,7 +1,8 @@
 from click import unstyle
 
 from main2main.report import Basis, Survey, text
-from tests.main2main.report.samples import BASIS, END, HOSTILE, OUTCOME, SURVEY, outcome_saying
+from main2main.report.forms import old_and_new
+from tests.main2main.report.samples import BASIS, END, HOSTILE, OUTCOME, SURVEY, finding, outcome_saying
 
 CHECK = """\
 vllm_toy across vLLM aaaaaaaa → eeeeeeee
@@ -36,6 +37,13 @@ Found 2 breaks, 1 drift, 1 accepted."""
 
 def test_findings_are_grouped_by_cause_with_breaks_first():
     assert unstyle(text.survey(SURVEY, BASIS)) == CHECK
+
+
+def test_a_long_form_shows_what_differs():
+    names = ", ".join(f"parameter_{number}" for number in range(9))
+    changed = finding(old=f"f(self, {names}, a, last)", new=f"f(self, {names}, b, last)")
+    assert old_and_new(changed) == ["- f(self, …, parameter_8, a, last)", "+ f(self, …, parameter_8, b, last)"]
+    assert old_and_new(finding(old="", new="line\n" * 100))[-1] == "  … 84 more lines"
 
 
 def test_a_clean_audit_is_three_lines():
