@@ -1,0 +1,115 @@
+"""Turns findings into edits. A wrong edit is worse than an open item, so a rewrite that is unsure says why."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from main2main.analyzer import Analyzer
+from main2main.changes import BodyChanged, Moved, Removed, SignatureChanged, TypeChanged
+from main2main.findings import Finding, Role, Severity
+from main2main.outcome import Edit, OpenItem, Rewritten, Shim
+from main2main.plugin import Plugin
+from main2main.rewrites.draft import Collision, Draft
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.job import Job
+from main2main.rewrites.kinds.call_arguments import call_arguments
+from main2main.rewrites.kinds.changed_copy import changed_copy
+from main2main.rewrites.kinds.changed_type import changed_type
+from main2main.rewrites.kinds.moved_attribute import moved_attribute
+from main2main.rewrites.kinds.moved_import import moved_import
+from main2main.rewrites.kinds.moved_string import moved_string
+from main2main.rewrites.kinds.optional_import import optional_import
+from main2main.rewrites.kinds.override_parameters import override_parameters
+from main2main.rewrites.kinds.removed_attribute import removed_attribute
+from main2main.rewrites.kinds.removed_import import removed_import
+from main2main.rewrites.kinds.renamed_override import renamed_override
+from main2main.rewrites.unsure import Unsure
+from main2main.upstream import Revision, Upstream
+
+REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
+    # In the order in which they run: imports lay the ground, and a definition takes its `super()` calls along.
+    (Role.IMPORT, Moved): moved_import,
+    (Role.IMPORT, Removed): removed_import,
+    (Role.ATTRIBUTE, TypeChanged): changed_type,
+    (Role.DEFINITION, Moved): renamed_override,
+    (Role.DEFINITION, SignatureChanged): override_parameters,
+    (Role.CALL, SignatureChanged): call_arguments,
+    (Role.ATTRIBUTE, Moved): moved_attribute,
+    (Role.ATTRIBUTE, Removed): removed_attribute,
+    (Role.STRING, Moved): moved_string,
+    (Role.DEFINITION, BodyChanged): changed_copy,
+}
+
+
+def rewrite(
+    plugin: Plugin,
+    findings: Sequence[Finding],
+    *,
+    upstream: Upstream,
+    analyzer: Analyzer,
+    before: Revision,
+    after: Revision,
+    release: Revision | None = None,
+    guard: str | None = None,
+) -> Rewritten:
+    """Touches no disk. Every finding but notes and accepted ones ends up in `.edits` or in `.left`."""
+    wanted = [each for each in findings if each.severity is not Severity.NOTE and each.accepted is None]
+    return _round(Job(plugin, wanted, upstream, analyzer, before, after, release, guard))
+
+
+def _round(job: Job) -> Rewritten:
+    draft, descriptions = Draft(job), {}
+    left: list[OpenItem] = []
+    waiting: list[OpenItem] = []
+    for finding in sorted(job.findings, key=_turn):
+        fix = Fix(job, finding)
+        try:
+            descriptions[fix] = draft.settled(fix) or _follow(fix)
+            draft.add(fix)
+        except Collision as collision:
+            waiting.append(OpenItem(finding, str(collision)))
+        except Unsure as doubt:
+            left.append(OpenItem(finding, str(doubt)))
+    files, failed = draft.render()
+    left += [OpenItem(fix.finding, why) for fix, why in failed.items()]
+    fixes = [fix for fix in draft.fixes if fix not in failed]
+    edits = tuple(Edit(fix.finding, descriptions[fix]) for fix in fixes)
+    shims = tuple(dict.fromkeys(_shim(fix) for fix in fixes if fix.is_shim))
+    if not (waiting and files):
+        return Rewritten(files, edits, shims, (*left, *waiting))
+    rest = _next_round(job, files, [item.finding for item in waiting], edits)
+    return Rewritten({**files, **rest.files}, edits + rest.edits, shims + rest.shims, (*left, *rest.left))
+
+
+def _next_round(job: Job, files: dict[str, bytes], waiting: list[Finding], edits: Sequence[Edit]) -> Rewritten:
+    """Edits that collided are found again in the edited files, and made there."""
+    plugin = job.plugin.with_files(files)
+    # `x[0][0]` with one subscript taken off looks as if it had not been touched.
+    unsafe = {edit.finding.identity for edit in edits if isinstance(edit.finding.change, TypeChanged)}
+    identities = {each.identity for each in waiting}
+    again = [each for each in job.analyzer.check(plugin, job.before, job.after) if each.identity in identities]
+    rest = _round(replace(job, plugin=plugin, findings=[each for each in again if each.identity not in unsafe]))
+    gone = identities - {each.identity for each in again}
+    covered = (Edit(each, "covered by another edit") for each in waiting if each.identity in gone)
+    stuck = (OpenItem(each, "another edit changes the same code") for each in again if each.identity in unsafe)
+    return replace(rest, edits=(*rest.edits, *covered), left=(*rest.left, *stuck))
+
+
+def _turn(finding: Finding) -> int:
+    key = finding.site.role, type(finding.change)
+    return list(REWRITES).index(key) if key in REWRITES else len(REWRITES)
+
+
+def _follow(fix: Fix) -> str:
+    finding = fix.finding
+    if finding.on_release:
+        return optional_import(fix)
+    if rule := REWRITES.get((finding.site.role, type(finding.change))):
+        return rule(fix, finding.change)
+    raise Unsure("the fix does not follow from upstream's change alone")
+
+
+def _shim(fix: Fix) -> Shim:
+    finding, job = fix.finding, fix.job
+    cause = finding.cause or job.after
+    until = f"the oldest supported vLLM contains {cause.short}"
+    return Shim(finding.site.file, finding.site.scope, finding.symbol, cause.id, finding.message, until)

@@ -1,0 +1,62 @@
+"""The plugin's own classes around one of its methods, and its own calls of that method."""
+
+import ast
+from collections.abc import Iterator
+
+from main2main.rewrites.job import Job
+from main2main.rewrites.text.imports import Import
+from main2main.rewrites.text.names import dotted, is_super, last_name
+from main2main.rewrites.text.source import Function, Source
+
+
+def descendants(job: Job, name: str) -> set[str]:
+    """The class and those of the plugin that derive from it, by name."""
+    found = [name]
+    for base in found:
+        for source in job.mentioning(base):
+            heirs = (each for each in source.all(ast.ClassDef) if base in map(last_name, each.bases))
+            found += {each.name for each in heirs} - set(found)
+    return set(found)
+
+
+def mentions(job: Job, owner: ast.ClassDef, name: str) -> Iterator[tuple[Source, ast.Attribute, bool]]:
+    """Each `x.name` in the plugin that may mean the class's method, and whether it surely does."""
+    family: set[str] = set()
+    for source in job.mentioning(f".{name}"):
+        for node in source.all(ast.Attribute):
+            if node.attr == name:
+                family = family or descendants(job, owner.name)
+                receiver, within = node.value, source.enclosing(node, ast.ClassDef)
+                if within and (is_super(receiver) or dotted(receiver) in ("self", "cls")):
+                    if within.name in family:
+                        yield source, node, True
+                else:
+                    made = receiver.func if isinstance(receiver, ast.Call) else receiver
+                    yield source, node, last_name(made) in family
+
+
+def calls_of(job: Job, home: Source, function: Function) -> Iterator[tuple[Source, ast.Call, bool, bool]]:
+    """The calls that may reach a definition, whether each surely does, and whether it leaves `self` out."""
+    owner = home.enclosing(function, ast.ClassDef)
+    if owner is None:
+        yield from ((source, call, True, False) for source, call in _calls_by_name(job, home, function.name))
+        return
+    decorators = list(map(dotted, function.decorator_list))
+    for source, node, sure in mentions(job, owner, function.name):
+        call = source.parent(node)
+        above = is_super(node.value) and source.enclosing(node, ast.ClassDef) is owner
+        if isinstance(call, ast.Call) and call.func is node and not above and (sure or function.name != "__init__"):
+            unbound = last_name(node.value) == owner.name and "classmethod" not in decorators
+            yield source, call, sure, not unbound and "staticmethod" not in decorators
+    if function.name == "__init__":
+        yield from ((source, call, True, True) for source, call in _calls_by_name(job, home, owner.name))
+
+
+def _calls_by_name(job: Job, home: Source, name: str) -> Iterator[tuple[Source, ast.Call]]:
+    for source in job.mentioning(name):
+        imports = (Import.of(source, each) for each in source.aliases)
+        spellings = {name} if source is home else set()
+        for each in imports:
+            if each.module.startswith(job.plugin.package):
+                spellings |= {each.spelling} if each.name == name else {f"{each.spelling}.{name}"}
+        yield from ((source, call) for call in source.all(ast.Call) if dotted(call.func) in spellings)

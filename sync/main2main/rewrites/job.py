@@ -1,0 +1,67 @@
+"""What all the rewrites of one step share."""
+
+import ast
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from main2main.analyzer import Analyzer
+from main2main.findings import Finding
+from main2main.plugin import Plugin
+from main2main.rewrites.learning.commit import Commit
+from main2main.rewrites.text.layout import line_width
+from main2main.rewrites.text.source import Source, span_of
+from main2main.upstream import Revision, Upstream
+
+
+@dataclass(frozen=True)
+class Job:
+    plugin: Plugin
+    findings: Sequence[Finding]
+    upstream: Upstream
+    analyzer: Analyzer
+    before: Revision
+    after: Revision
+    release: Revision | None
+    guard: str | None
+    _sources: dict[str, Source] = field(default_factory=dict, init=False)
+    _commits: dict[Revision | None, Commit] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def width(self) -> int:
+        return line_width(self.plugin.files.values())
+
+    @cached_property
+    def step(self) -> Commit:
+        """The whole step, as if it were one commit."""
+        return Commit(self.upstream.store, self.before.sha, self.after.sha)
+
+    @cached_property
+    def _walk(self) -> list[Revision]:
+        return self.upstream.walk(self.before, self.after)
+
+    def commit(self, cause: Revision | None) -> Commit:
+        """The one commit behind a finding, so that the quiet commits of the step teach nothing."""
+        if cause not in self._commits:
+            pairs = itertools.pairwise(self._walk)
+            commits = (Commit(self.upstream.store, parent.sha, each.sha) for parent, each in pairs if each == cause)
+            self._commits[cause] = next(commits, self.step)
+        return self._commits[cause]
+
+    def finding_at(self, source: Source, node: ast.AST) -> Finding | None:
+        span = span_of(node) if hasattr(node, "lineno") else None
+        return next((each for each in self.findings if (each.site.file, each.site.span) == (source.path, span)), None)
+
+    def source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path, self.plugin.files[path])
+        return self._sources[path]
+
+    def mentioning(self, *words: str) -> Iterator[Source]:
+        """The plugin's readable files that hold all the words."""
+        for path, data in self.plugin.files.items():
+            if all(word.encode() in data for word in words):
+                with suppress(SyntaxError, ValueError):
+                    yield self.source(path)

@@ -1,0 +1,46 @@
+"""A call follows parameters, or dataclass fields, that were added, removed, renamed or reordered."""
+
+import ast
+from functools import partial
+
+from main2main.changes import SignatureChanged
+from main2main.rewrites.calls import Respelled
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.learning.precedents import Precedents
+from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
+from main2main.rewrites.shims.probes import parameter_probe
+from main2main.rewrites.unsure import Unsure
+from main2main.signature import Signature
+
+
+def call_arguments(fix: Fix, change: SignatureChanged) -> str:
+    call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)
+    if call.changes_nothing(call.best()):
+        raise Unsure("the argument that no longer fits is not written in the call itself")
+    respell(fix, call)
+    return str(call)
+
+
+def respell(fix: Fix, call: Respelled) -> None:
+    """With a release, in one spelling that suits both revisions if there is one, else behind a guard."""
+    source, node, spelling = call.source, call.call, call.best()
+    probe = None
+    if runs_on_release(fix, source, node):
+        release = release_signature(fix, call.precedents.change, len(call.new.parameters)) or call.old
+        suiting = [each for each in (spelling, call.spelling(cautious=True)) if call.suits(each, release)]
+        if suiting:
+            spelling = suiting[0]
+        else:
+            spelling = call.spelling(cautious=False)
+            probe = partial(parameter_probe, fix, source, node, call.precedents.change.place, release, call.new)
+    if not call.changes_nothing(spelling):
+        rewrite_or_shim(fix, source, node, [call.splice(spelling)], probe)
+    fix.settles.append((source, node))
+
+
+def release_signature(fix: Fix, change: SignatureChanged, length: int) -> Signature | None:
+    """Without `self` if the new signature, which has that many parameters, is without it."""
+    job = fix.job
+    release = job.analyzer.signature(change.place, job.release) if job.release else None
+    now = job.analyzer.signature(change.place, job.after)
+    return release.bound() if release and now and len(now.parameters) > length else release

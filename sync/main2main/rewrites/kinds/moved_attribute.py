@@ -1,0 +1,70 @@
+"""`x.old` becomes `x.new`, and `module.name` follows the name into another module."""
+
+import ast
+
+from main2main.changes import Moved, Place
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.kinds.removed_attribute import as_upstream_does
+from main2main.rewrites.shims.guards import rewrite_or_shim
+from main2main.rewrites.shims.probes import attribute_probe, place_probe
+from main2main.rewrites.text.imports import Import
+from main2main.rewrites.text.names import binders, bindings, dotted
+from main2main.rewrites.text.source import Source
+from main2main.rewrites.unsure import Unsure
+
+
+def moved_attribute(fix: Fix, change: Moved) -> str:
+    source, node, (old, new) = fix.source, fix.node(ast.Attribute), (change.old, change.new)
+    stored = not isinstance(node.ctx, ast.Load)
+    # The release may well have both, and then it is still the old one that it reads.
+    suits_both = not stored and has_on_release(fix, new)
+    if _owner_has_it(fix, source, node, change):
+        if node.attr == new.leaf:
+            return "follows the import of its module"
+        probe = None if suits_both else lambda: attribute_probe(fix, source, node, old, new)
+        rewrite_or_shim(fix, source, node, [source.renaming(node, new.leaf)], probe)
+    elif "." in old.name:
+        return as_upstream_does(fix, node, old)
+    else:
+        if stored:
+            require_definition(fix, change)
+        splice = source.replacing(node, _reach(fix, source, node, new))
+        rewrite_or_shim(
+            fix, source, node, [splice], None if suits_both else lambda: place_probe(fix, source, node, old, new)
+        )
+    return f"`{old.leaf}` is now `{new.leaf}`" if old.leaf != new.leaf else f"uses `{new}`"
+
+
+def has_on_release(fix: Fix, place: Place) -> bool:
+    return fix.job.release is not None and fix.job.analyzer.exists(place, fix.job.release)
+
+
+def require_definition(fix: Fix, change: Moved) -> None:
+    """A patch of a module's import only changes what that module sees, and the definition is no substitute for it."""
+    old = change.old
+    found = bindings(fix.job.step.old_module(old.module).tree).get(old.name.partition(".")[0], [])
+    if "." not in old.name and any(isinstance(each, ast.alias) for each in found):
+        raise Unsure(f"`{old.module}` no longer uses `{old.leaf}`, and a patch elsewhere would reach other callers")
+
+
+def _owner_has_it(fix: Fix, source: Source, node: ast.Attribute, change: Moved) -> bool:
+    """Whether the new name is found on what stands before the dot, once the imports have been rewritten."""
+    old_owner, new_owner = (str(place).rpartition(".")[0] for place in (change.old, change.new))
+    if "." in change.old.name:
+        sibling = Place(change.old.module, f"{change.old.name.rpartition('.')[0]}.{change.new.leaf}")
+        same_class = old_owner.rpartition(".")[2] == new_owner.rpartition(".")[2]
+        return same_class or fix.job.analyzer.exists(sibling, fix.job.after)
+    root = (dotted(node.value) or "").partition(".")[0]
+    findings = (fix.job.finding_at(source, each) for each in (node.value, *binders(source, root, node)))
+    moves = [each.change for each in findings if each and isinstance(each.change, Moved)]
+    owner = next((str(each.new) for each in moves if str(each.old) == old_owner), old_owner)
+    return owner == new_owner
+
+
+def _reach(fix: Fix, source: Source, node: ast.Attribute, new: Place) -> str:
+    """As the site did: by the full path, or else by the module's short name, as late as the site's own import."""
+    root = (dotted(node.value) or "").partition(".")[0]
+    aliases = [each for each in binders(source, root, node) if isinstance(each, ast.alias)]
+    near = source.statement(aliases[0]) if aliases else None
+    wanted = Import(new.module) if root == new.module.partition(".")[0] else Import(*new.module.rsplit(".", 1))
+    return ".".join(filter(None, [fix.refer(source, wanted, node, near), new.name]))

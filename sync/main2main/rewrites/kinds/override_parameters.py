@@ -1,0 +1,252 @@
+"""An override or a patch takes the parameters that upstream now passes, and hands them on to the original."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from main2main.changes import BodyChanged, SignatureChanged
+from main2main.rewrites.calls import Respelled
+from main2main.rewrites.family import calls_of
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.kinds.call_arguments import release_signature, respell
+from main2main.rewrites.kinds.changed_copy import merge_into
+from main2main.rewrites.learning.arguments import accepts
+from main2main.rewrites.learning.borrowing import Borrower
+from main2main.rewrites.learning.precedents import Precedents
+from main2main.rewrites.parameters import Parameters, with_default
+from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
+from main2main.rewrites.shims.probes import parameter_probe
+from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
+from main2main.rewrites.unsure import Unsure
+from main2main.signature import Parameter, Passing, Signature
+
+_SHORT_ENOUGH_TO_REPEAT = 40
+
+
+def override_parameters(fix: Fix, change: SignatureChanged) -> str:
+    override = _Override(fix, change)
+    release = None
+    if runs_on_release(fix, fix.source, override.function):
+        release = release_signature(fix, change, len(change.new.parameters)) or change.old
+    if release is None or release.names == change.new.names:
+        override.follow()
+    elif override.can_suit_both():
+        override.suit_both()
+    else:
+        override.define_twice(release)
+    return str(override)
+
+
+class _Override:
+    def __init__(self, fix: Fix, change: SignatureChanged) -> None:
+        self.fix, self.change, self.source, self.function = fix, change, fix.source, fix.definition()
+        self.precedents = Precedents(fix, change)
+        self.parameters = Parameters(self.source, self.function)
+        self.own = own = Signature.of(self.function.args)
+        old, new, renames = change.old, change.new, self.precedents.renames
+        decorators = [last_name(getattr(each, "func", each)) for each in self.function.decorator_list]
+        # A `graft` wrapper is given the original first.
+        self.original = own.names[0] if "wrap" in decorators and own.names[:1] != old.names[:1] else None
+        lined_up = zip(old.positional, own.positional[self.original is not None :], strict=False)
+        self.names = {its.name: ours.name for its, ours in lined_up if not (old.get(ours.name) or new.get(ours.name))}
+        self.names |= {name: name for name in old.names if own.get(name)}
+        self.renamed = {name: renames[name] for name in renames if self.names.get(name) == name}
+        self.removed = [ours for its, ours in self.names.items() if not new.get(renames.get(its, its))]
+        self.added = [
+            each
+            for each in new.parameters
+            if not (each.variadic or old.get(each.name) or own.get(each.name) or each.name in renames.values())
+            and not self._is_absorbed(each)
+        ]
+
+    def _is_absorbed(self, parameter: Parameter) -> bool:
+        """By `*args` and `**kwargs`, without moving a parameter that the definition names."""
+        later = self.change.new.names[self.change.new.names.index(parameter.name) :]
+        if parameter.passing is Passing.KEYWORD or self.own.takes(Passing.STAR):
+            shifts = parameter.passing is not Passing.KEYWORD and any(name in self.names for name in later)
+            return self.own.takes(Passing.DOUBLE_STAR) and not shifts
+        return False
+
+    def follow(self) -> None:
+        """For main alone."""
+        self._change_parameters()
+        self._change_body(guarded=False)
+        self._follow_callers(may_change=True)
+
+    def can_suit_both(self) -> bool:
+        """New parameters can go last if upstream passes nothing by position beyond where the two lists part."""
+        old, new = ([each.name for each in side.positional] for side in (self.change.old, self.change.new))
+        union = old + [name for name in new if name not in old]
+        if (
+            self.precedents.renames
+            or self.own.takes(Passing.STAR)
+            or len(self.own.positional) != len(old) + bool(self.original)
+        ):
+            return False
+        agreed = next((index for index, name in enumerate(new) if union[index] != name), len(new))
+        agreed -= len(new) - len(self.precedents.signatures[1].positional)
+        calls = self.precedents.all
+        return union[: len(new)] == new or (bool(calls) and all(each.by_position <= agreed for each in calls))
+
+    def suit_both(self) -> None:
+        """Whatever only one revision passes becomes optional."""
+        for name in self.removed:
+            if (parameter := self.own.get(name)) and parameter.required:
+                self.parameters.give_default(name, "None")
+        for parameter in self.added:
+            self.parameters.add(self._declaration(parameter, optional=True), parameter.passing, None)
+        own = self.own.positional
+        for parameter in own[next((i for i, each in enumerate(own) if each.name in self.removed), len(own)) :]:
+            if parameter.required and parameter.name not in self.removed:
+                self.parameters.give_default(parameter.name, "None")
+        self._change_body(guarded=True)
+        self._follow_callers(may_change=False)
+
+    def define_twice(self, release: Signature) -> None:
+        fix, source, function = self.fix, self.source, self.function
+        if source.code(function).count("\n") > _SHORT_ENOUGH_TO_REPEAT:
+            raise Unsure("no one signature suits the release too, and the definition is too long to have twice")
+        for_main = replace(fix, job=replace(fix.job, release=None), splices=[])
+        override = _Override(for_main, self.change)
+        override._change_parameters()
+        override._change_body(guarded=False)
+        override._follow_callers(may_change=False)
+        probe = partial(parameter_probe, fix, source, function, self.change.place, release, self.change.new)
+        rewrite_or_shim(fix, source, function, [splice for _, splice in for_main.splices], probe)
+
+    def _change_parameters(self) -> None:
+        new, parameters, renames = self.change.new, self.parameters, self.precedents.renames
+        for name in self.removed:
+            parameters.remove(name)
+        for name, other in self.renamed.items():
+            parameters.rename(name, other)
+        names = {renames.get(its, its): self.renamed.get(ours, ours) for its, ours in self.names.items()}
+        positional = [each.name for each in parameters.signature.positional]
+        parameters.reorder([names[each.name] for each in new.positional if names.get(each.name) in positional])
+        previous = self.original or ""
+        for parameter in new.parameters:
+            if parameter in self.added:
+                parameters.add(self._declaration(parameter, optional=False), parameter.passing, previous)
+                names[parameter.name] = parameter.name
+            elif (ours := self.own.get(names.get(parameter.name, ""))) and ours.required and not parameter.required:
+                was = self.change.old.get(parameter.name)
+                if was and was.required and (parameter.default != "None" or not self._own_uses(ours.name)):
+                    parameters.give_default(ours.name, self._default(parameter))
+            previous = names.get(parameter.name, parameter.name if self.own.get(parameter.name) else previous)
+
+    def _declaration(self, parameter: Parameter, *, optional: bool) -> str:
+        """As upstream declares it, but without an annotation that the file cannot import."""
+        fix, code = self.fix, parameter.name
+        if any(each.id == code for each in names_in(self.function)) or code in bindings(self.function):
+            raise Unsure(f"the definition already uses the name `{code}` for something else")
+        if any(each.annotation for each in self.own.parameters):
+            with fix.attempt():
+                origin, theirs = fix.job.step.new_function(self.change.place)
+                count = len(fix.needs)
+                for node in ast.walk(theirs.args):
+                    if isinstance(node, ast.arg) and node.arg == parameter.name and node.annotation:
+                        annotation = Borrower(fix, origin, self.source, self.function).code(node.annotation)
+                        quoted = isinstance(node.annotation, ast.Constant) or "'" in (parameter.annotation or "")
+                        if quoted or not all(fix.on_release(need.what) for _, need in fix.needs[count:] if need.what):
+                            raise Unsure("the annotation's class may be missing")
+                        code += f": {annotation}"
+        if parameter.default is None:
+            return with_default(code, "None") if optional else code
+        return with_default(code, self._default(parameter))
+
+    def _default(self, parameter: Parameter) -> str:
+        origin, theirs = self.fix.job.step.new_function(self.change.place)
+        defaults = (each for each in (*theirs.args.defaults, *theirs.args.kw_defaults) if each)
+        node = next((each for each in defaults if ast.unparse(each) == parameter.default), None)
+        if node is None:
+            raise Unsure(f"the default of `{parameter.name}` cannot be read")
+        return Borrower(self.fix, origin, self.source, self.function).code(node)
+
+    def _change_body(self, *, guarded: bool) -> None:
+        fix, source = self.fix, self.source
+        if not self.parameters.changed:
+            raise Unsure("it is not plain which of the definition's parameters stand for upstream's")
+        assert self.parameters.signature
+        fix.splice(source, self.parameters.splice(fix.job.width))
+        handed_on = list(self._calls_of_original())
+        for name in self.removed:
+            if self._own_uses(name):
+                raise Unsure(f"upstream no longer passes `{name}`, and the definition uses it")
+        forwarded = {each.name: each.name for each in self.added}
+        calls = [Respelled(self.precedents, source, *each, forwarded, self.renamed) for each in handed_on]
+        for call in calls:
+            respell(fix, call)
+        for name, other in self.renamed.items():
+            if any(each.id == other for each in names_in(self.function)):
+                raise Unsure(f"the definition already uses the name `{other}` for something else")
+            mentions = uses(source, name, self.function)
+            outside = (each for each in mentions if not any(call.call in source.around(each) for call in calls))
+            fix.splice(source, *(source.replacing(each, other) for each in outside))
+        if not calls:
+            self._honour_added()
+
+    def _honour_added(self) -> None:
+        """To take an argument and ignore it would turn a loud failure into a wrong result."""
+        place = self.change.place
+        theirs = self.fix.job.step.new_function(place)[1]
+        dropped = {each.id for node in ast.walk(theirs) if isinstance(node, ast.Delete) for each in names_in(node)}
+        read = {each.id for statement in theirs.body for each in names_in(statement)} - dropped
+        for parameter in self.added:
+            if parameter.name in read:
+                with self.fix.attempt():
+                    return merge_into(self.fix, self.function, BodyChanged(place, place), [e.name for e in self.added])
+                raise Unsure(f"upstream's code acts on the new `{parameter.name}`, which this definition would ignore")
+        return None
+
+    def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:
+        old, new, leaf = self.change.old, self.change.new, self.change.place.leaf
+        for call in (each for each in ast.walk(self.function) if isinstance(each, ast.Call)):
+            callee = call.func
+            if isinstance(callee, ast.Attribute) and callee.attr in (leaf, self.function.name):
+                if is_super(callee.value):
+                    yield call, *self.precedents.signatures
+                elif call.args and self.own.names[:1] == [dotted(call.args[0])] and dotted(callee.value) != "self":
+                    yield call, old, new
+            elif isinstance(callee, ast.Name) and (callee.id == self.original or self._is_saved_original(callee)):
+                yield call, old, new
+
+    def _is_saved_original(self, name: ast.Name) -> bool:
+        """`original = Class.method` before the patch, or an import of the function under another name."""
+        for binder in binders(self.source, name.id, name):
+            holder = self.source.parent(binder)
+            saved = binder.name if isinstance(binder, ast.alias) else last_name(getattr(holder, "value", holder))
+            if saved == self.change.place.leaf:
+                return True
+        return False
+
+    def _own_uses(self, name: str) -> list[ast.Name]:
+        """Other than to hand it to the original."""
+        calls = [call for call, _, _ in self._calls_of_original()]
+        handed = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
+        return [each for each in uses(self.source, name, self.function) if each not in handed]
+
+    def _follow_callers(self, *, may_change: bool) -> None:
+        fix, after = self.fix, self.parameters.signature
+        for source, node, sure, bound in calls_of(fix.job, self.source, self.function):
+            old, new = (self.own.bound(), after.bound()) if bound else (self.own, after)
+            passed, now = accepts(old, node), accepts(new, node)
+            within = source.function(node)
+            follows_itself = (
+                within is not None and within.name == self.function.name and fix.job.finding_at(source, within)
+            )
+            if passed is None or follows_itself or (not sure and fix.job.finding_at(source, node)):
+                continue
+            renames = self.precedents.renames
+            fits = now == {renames.get(name, name): value for name, value in passed.items()}
+            if fits and (may_change or not any(each.required for each in self.added)):
+                continue
+            if not (sure and may_change):
+                raise Unsure(f"the plugin's own call at {source.path}:{node.lineno} would have to change too")
+            call = Respelled(self.precedents, source, node, old, new)
+            fix.splice(source, call.splice(call.best()))
+            fix.settles.append((source, node))
+
+    def __str__(self) -> str:
+        words = [f"takes `{each.name}`" for each in self.added] + [f"no longer needs `{name}`" for name in self.removed]
+        return ", ".join(words) or "follows the new parameters"

@@ -1,0 +1,81 @@
+"""An override follows the renamed method, and so do the plugin's own calls of it."""
+
+import ast
+
+from main2main.changes import Moved
+from main2main.findings import Finding
+from main2main.rewrites.family import mentions
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.shims.guards import choose_test, rewrite_or_shim, runs_on_release
+from main2main.rewrites.shims.probes import place_probe
+from main2main.rewrites.text.names import bindings, is_super, last_name, names_in, scope_of
+from main2main.rewrites.text.source import Function, Source, Splice
+from main2main.rewrites.unsure import Unsure
+
+
+def renamed_override(fix: Fix, change: Moved) -> str:
+    source, method, job = fix.source, fix.definition(), fix.job
+    owner, old, new = source.enclosing(method, ast.ClassDef), method.name, change.new.leaf
+    if owner is None or old != change.old.leaf or old == new or "." not in change.new.name:
+        raise Unsure(f"its counterpart is now `{change.new}`, which this definition does not override")
+    if new in bindings(owner):
+        raise Unsure(f"the class already has a `{new}`")
+    for definition in bindings(owner)[old]:
+        if not isinstance(definition, Function):
+            raise Unsure(f"the class also assigns to `{old}`")
+        start = source.text.index(old, source.text.index("def", source.head(definition)) + len("def"))
+        fix.splice(source, Splice(start, start + len(old), new))
+    # `@old.setter`, or `other_name = old`.
+    fix.splice(source, *(source.replacing(each, new) for each in _class_level_uses(source, owner, old)))
+
+    shim = runs_on_release(fix, source, method) and job.release and job.analyzer.exists(change.old, job.release)
+    for file, node, sure in mentions(job, owner, old):
+        if job.finding_at(file, node):
+            continue
+        if not sure and not _is_distinctive(fix, old):
+            raise Unsure(f"{file.path}:{node.lineno} may or may not mean this method")
+        # The plugin's class has the new name on both revisions. Its base class may not.
+        reaches_base = shim and (is_super(node.value) or not sure)
+        probe = (
+            (lambda file=file, node=node: place_probe(fix, file, node, change.old, change.new))
+            if reaches_base
+            else None
+        )
+        rewrite_or_shim(fix, file, node, [file.renaming(node, new)], probe)
+    _follow_mocks(fix, old, new)
+    if shim:
+        test = choose_test(fix, source, owner, lambda: place_probe(fix, source, owner, change.old, change.new))
+        indent, last = source.indent(source.start(method)), bindings(owner)[old][-1]
+        alias = test.branches(f"{indent}{old} = {new}\n", "", indent, source.indent_step)
+        fix.splice(source, source.below(source.statement(last), "\n" + alias))
+    return f"overrides `{new}`"
+
+
+def _class_level_uses(source: Source, owner: ast.ClassDef, name: str) -> list[ast.Name]:
+    return [each for each in names_in(owner) if each.id == name and scope_of(source, name, each) is owner]
+
+
+def _is_distinctive(fix: Fix, name: str) -> bool:
+    """Whether nothing else goes by the name: not upstream, not the plugin and, as it has several words, no library."""
+    job = fix.job
+
+    def is_renamed(finding: Finding | None) -> bool:
+        return finding is not None and isinstance(finding.change, Moved)
+
+    for source in job.mentioning(f"def {name}("):
+        namesakes = (each for each in source.functions.values() if each.name == name)
+        if not all(is_renamed(job.finding_at(source, each)) for each in namesakes):
+            return False
+    return "_" in name and not job.upstream.store.grep(job.after.sha, [f"def {name}"])[f"def {name}"]
+
+
+def _follow_mocks(fix: Fix, old: str, new: str) -> None:
+    """`patch.object(Runner, "old")` and `patch("plugin.Runner.old")` in the plugin's tests."""
+    for source in fix.job.mentioning(old):
+        for node in source.all(ast.Constant):
+            call = source.parent(node)
+            named = isinstance(node.value, str) and node.value.rpartition(".")[2] == old
+            patched = isinstance(call, ast.Call) and last_name(call.func) in ("patch", "object", "setattr", "getattr")
+            if named and patched and not fix.job.finding_at(source, node) and _is_distinctive(fix, old):
+                before, _, after = source.code(node).rpartition(old)
+                fix.splice(source, source.replacing(node, before + new + after))

@@ -1,0 +1,1 @@
+"""Learns what to write from how the upstream commit changed its own code."""

@@ -1,0 +1,82 @@
+"""Upstream's files on both sides of a commit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from main2main.changes import Place
+from main2main.rewrites.text.source import Function, Source, module_name
+from main2main.rewrites.unsure import Unsure
+from main2main.upstream.store import Store, Tree
+
+
+@dataclass(frozen=True)
+class Commit:
+    store: Store
+    parent: str
+    sha: str
+
+    @cached_property
+    def _old(self) -> Tree:
+        return _tree(self.store, self.parent)
+
+    @cached_property
+    def _new(self) -> Tree:
+        return _tree(self.store, self.sha)
+
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        return {module_name(path): path for path in (*self._old, *self._new)}
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        """The old text of each file that it changed."""
+        changed = (path for path, blob in self._old.items() if self._new.get(path, blob) != blob)
+        return {path: self.store.read(self._old[path]) for path in changed}
+
+    def is_module(self, name: str) -> bool:
+        return name in self._paths
+
+    def changed(self, *words: str) -> Iterator[tuple[Source, Source]]:
+        """Before and after, the changed files that held all the words."""
+        for path, text in self._texts.items():
+            if all(word in text for word in words):
+                with suppress(SyntaxError):
+                    yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
+
+    def old_module(self, module: str) -> Source:
+        return self._module(self._old, module)
+
+    def new_module(self, module: str) -> Source:
+        return self._module(self._new, module)
+
+    def old_function(self, place: Place) -> tuple[Source, Function]:
+        return _function(self.old_module(place.module), place)
+
+    def new_function(self, place: Place) -> tuple[Source, Function]:
+        return _function(self.new_module(place.module), place)
+
+    def _module(self, tree: Tree, module: str) -> Source:
+        stem = module.replace(".", "/")
+        for path in (f"{stem}/__init__.py", f"{stem}.py"):
+            if path in tree:
+                with suppress(SyntaxError):
+                    return _source(self.store, path, tree[path])
+        raise Unsure(f"upstream's `{module}` cannot be read")
+
+
+def _function(source: Source, place: Place) -> tuple[Source, Function]:
+    if function := source.functions.get(place.name) or source.functions.get(f"{place.name}.__init__"):
+        return source, function
+    raise Unsure(f"upstream's `{place}` is no plain function")
+
+
+@lru_cache(maxsize=8)
+def _tree(store: Store, sha: str) -> Tree:
+    return store.tree(sha)
+
+
+@lru_cache(maxsize=128)
+def _source(store: Store, path: str, blob: str) -> Source:
+    return Source(path, store.read(blob).encode())

@@ -1,0 +1,160 @@
+"""How upstream changed its own calls of a function whose parameters changed."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from main2main.changes import SignatureChanged
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.learning.alignment import align, likeness, plain
+from main2main.rewrites.learning.arguments import accepts
+from main2main.rewrites.learning.borrowing import Borrower
+from main2main.rewrites.text.names import dotted, has_value, is_super, last_name, names_in
+from main2main.rewrites.text.source import Function, Source
+from main2main.rewrites.unsure import Unsure
+from main2main.signature import Parameter, Signature
+
+Arguments = Mapping[str, ast.expr]
+
+
+@dataclass(frozen=True, slots=True)
+class Precedent:
+    origin: Source
+    function: Function
+    call: ast.Call
+    """As it was."""
+    old: Arguments
+    new: Arguments
+    by_position: int
+    """How many arguments it now passes so."""
+
+
+@dataclass(frozen=True)
+class Precedents:
+    fix: Fix
+    change: SignatureChanged
+
+    @cached_property
+    def signatures(self) -> tuple[Signature, Signature]:
+        """As a caller sees them."""
+        old, new = self.change.old, self.change.new
+        return (old.bound(), new.bound()) if {"self", "cls"} & set(old.names[:1]) else (old, new)
+
+    @cached_property
+    def callee(self) -> str:
+        return str(self.change.place).removesuffix(".__init__").rpartition(".")[2]
+
+    def calls(self, function: Function, signature: Signature) -> dict[ast.Call, Arguments]:
+        def is_meant(callee: ast.expr) -> bool:
+            if isinstance(callee, ast.Attribute) and is_super(callee.value) and callee.attr == "__init__":
+                return self.change.place.leaf == "__init__"
+            return last_name(callee) == self.callee
+
+        found = (each for each in ast.walk(function) if isinstance(each, ast.Call) and is_meant(each.func))
+        ordered = sorted(found, key=lambda each: each.lineno)
+        return {call: bound for call in ordered if (bound := accepts(signature, call)) is not None}
+
+    @cached_property
+    def all(self) -> list[Precedent]:
+        found = []
+        for before, after in self.fix.commit.changed(self.callee):
+            for name in (name for name in before.functions if name in after.functions):
+                if not re.search(rf"\b({self.callee}|__init__)\(", before.code(before.functions[name])):
+                    continue
+                olds = self.calls(before.functions[name], self.signatures[0])
+                news = self.calls(function := after.functions[name], self.signatures[1])
+                pairs = zip(olds, news, strict=True) if len(olds) == len(news) else align([*olds], [*news]).items()
+                found += [Precedent(after, function, old, olds[old], news[new], len(new.args)) for old, new in pairs]
+        return found
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """Parameters that kept their place and their meaning under a new name."""
+        old, new = self.signatures
+        gone, come = [name for name in old.names if not new.get(name)], [n for n in new.names if not old.get(n)]
+        return {
+            one: other
+            for one in gone
+            for other in come
+            if _slot(old, new, one) == _slot(new, old, other) and self._means_the_same(one, other)
+        }
+
+    def _means_the_same(self, one: str, other: str) -> bool:
+        passed = [(each.old.get(one), each.new.get(other)) for each in self.all]
+        same = [bool(was and now and plain(now) == plain(was)) for was, now in passed if was or now]
+        if same and all(same):
+            return True
+        commit, place = self.fix.commit, self.change.place
+        with self.fix.attempt():
+            before, after = commit.old_function(place)[1], commit.new_function(place)[1]
+            used = any(each.id == one for each in names_in(before))
+            if used and [_renamed(each, one, other) for each in before.body] == [plain(each) for each in after.body]:
+                return True
+        was, now = self.signatures[0].get(one), self.signatures[1].get(other)
+        assert was and now
+        # Had a required argument changed its meaning, upstream would have had to change its calls.
+        return not same and was.required and now.required and was.annotation == now.annotation is not None
+
+    def replaced(self, name: str) -> str | None:
+        """The optional parameter that may have taken over from a removed one."""
+        old, new = self.signatures
+        added = [each.name for each in new.parameters if not old.get(each.name) and each.default is not None]
+        added = [each for each in added if each not in self.renames.values()]
+        passing = [each for each in self.all if name in each.old]
+        return next((other for other in added if not passing or any(other in each.new for each in passing)), None)
+
+    def dropped(self, value: ast.expr) -> bool:
+        return any(plain(value) == plain(old) for each in self.all for old in each.old.values())
+
+    def value(self, parameter: Parameter, source: Source, call: ast.Call, passed: Arguments) -> str:
+        """For a new parameter: what the call's twin passes, a variable of its name, or what all of upstream passes."""
+        name, function = parameter.name, source.function(call)
+        giving = [each for each in self.all if name in each.new]
+        twins = [each for each in giving if _is_twin(each, function, call, passed)]
+        for precedent in self._if_agreed(twins, name, call):
+            with self.fix.attempt():
+                return self._borrow(precedent, name, source, call, passed)
+        if has_value(source, name, call):
+            return name
+        for precedent in self._if_agreed(giving, name, call):
+            return self._borrow(precedent, name, source, call, passed)
+        raise Unsure(f"upstream's own calls show no one value for the new `{name}`")
+
+    def _if_agreed(self, precedents: list[Precedent], name: str, call: ast.Call) -> Iterator[Precedent]:
+        if len({plain(each.new[name]) for each in precedents}) == 1:
+            yield max(precedents, key=lambda each: likeness(each.call, call))
+
+    def _borrow(self, precedent: Precedent, name: str, source: Source, call: ast.Call, passed: Arguments) -> str:
+        both = [(theirs, passed[key]) for key, theirs in precedent.old.items() if key in passed]
+        if isinstance(precedent.call.func, ast.Attribute) and isinstance(call.func, ast.Attribute):
+            both.append((precedent.call.func.value, call.func.value))
+        given = {plain(theirs): source.code(ours) for theirs, ours in both if dotted(theirs) and dotted(ours)}
+        common = {each.id for theirs, ours in both if plain(theirs) == plain(ours) for each in names_in(ours)}
+        function = source.function(call)
+        same_function = function is not None and function.name == precedent.function.name != "__init__"
+
+        def shares(variable: str) -> bool:
+            same_object = "super" in common and variable == "self"
+            return (same_function or same_object or variable in common) and has_value(source, variable, call)
+
+        return Borrower(self.fix, precedent.origin, source, call, given, shares).code(precedent.new[name])
+
+
+def _is_twin(precedent: Precedent, function: Function | None, call: ast.Call, passed: Arguments) -> bool:
+    """Whether the plugin's call reads like a copy of upstream's."""
+    same = sum(plain(value) == plain(passed[key]) for key, value in precedent.old.items() if key in passed)
+    if function and function.name == precedent.function.name != "__init__":
+        return 2 * same >= len(passed)
+    return same >= 2 and 4 * same >= 3 * max(len(passed), len(precedent.old))
+
+
+def _slot(signature: Signature, other: Signature, name: str) -> tuple[str, int]:
+    """The last parameter before this one that both signatures have, and how far back it is."""
+    earlier = signature.names[: signature.names.index(name)][::-1]
+    return next(((each, count) for count, each in enumerate(earlier) if other.get(each)), ("", len(earlier)))
+
+
+def _renamed(node: ast.AST, old: str, new: str) -> str:
+    return re.sub(rf"(?<![\w.]){old}\b", new, plain(node))

@@ -1,0 +1,1 @@
+"""Makes a rewrite work on the release as well."""
