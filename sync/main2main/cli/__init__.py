@@ -14,6 +14,7 @@ from main2main.report import Basis, Survey, in_format
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from main2main.findings import Finding
     from main2main.project import Project
     from main2main.settings import Settings
 
@@ -53,13 +54,11 @@ def main() -> None:
 @with_settings
 def check(settings: Settings) -> Result:
     """Show what a range of upstream commits breaks. Changes nothing."""
-    from main2main.shims.ledger import still_open
-
     project = _open(settings)
     project.upstream.walk(project.start, project.target)  # Refuses a bad range, even one in which nothing breaks.
     found = project.analyzer.check(project.plugin, project.start, project.target, release=project.release)
     known = {finding.identity for finding in found}
-    earlier = [finding for finding in still_open(project) if finding.identity not in known]
+    earlier = [finding for finding in _still_open(project) if finding.identity not in known]
     survey = Survey((*found, *earlier), project.start, project.target)
     return Result(in_format(settings.format).survey(survey, _basis(project, pinned=not settings.start)), survey.clean)
 
@@ -194,6 +193,17 @@ def _open(settings: Settings) -> Project:
     from main2main.project import open_project
 
     return open_project(settings)
+
+
+def _still_open(project: Project) -> list[Finding]:
+    """Most plugins have no ledger, and are spared the import of its reader."""
+    root = project.plugin.root
+    folders = (root, (root / project.pin.path).parent) if project.pin else (root,)
+    if not any((folder / "shims.toml").exists() for folder in folders):
+        return []
+    from main2main.shims.ledger import still_open
+
+    return still_open(project)
 
 
 def _basis(project: Project, *, pinned: bool = True) -> Basis:

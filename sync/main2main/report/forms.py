@@ -1,7 +1,6 @@
 """Upstream's old and new form as a short diff, in which the eye finds the change."""
 
 import difflib
-from os.path import commonprefix
 
 from main2main.findings import Finding
 
@@ -22,9 +21,9 @@ def _condensed(line: str, rivals: list[str]) -> str:
     """A long list of parameters or arguments, without the stretches that its counterpart has too."""
     if len(line) <= _LONG_LINE or not rivals:
         return line
-    counterpart = max(rivals, key=lambda rival: len(commonprefix([line, rival])))
     items = line.split(", ")
-    shared = difflib.SequenceMatcher(None, items, counterpart.split(", "), autojunk=False).get_matching_blocks()
+    counterpart = max((rival.split(", ") for rival in rivals), key=lambda theirs: len({*items} & {*theirs}))
+    shared = difflib.SequenceMatcher(None, items, counterpart, autojunk=False).get_matching_blocks()
     for first, _, size in reversed(shared):
         if size > 3:
             items[first + 1 : first + size - 1] = ["…"]

@@ -66,6 +66,16 @@ def test_exits_1_only_while_a_break_is_open(repos):
     assert run("sync", *repos).exit_code == run("check", *repos).exit_code == 0
 
 
+@pytest.mark.parametrize("pin", ["vllm_commit.txt", ".github/vllm-main-verified.commit"])
+def test_check_still_fails_for_a_break_that_an_earlier_sync_went_past(repos, pin):
+    plugin, upstream = repos
+    plugin.commit({"vllm_commit.txt": None} | {pin: "v1.0.0"})
+    upstream.commit({"vllm/loader.py": ""}, "Remove the loader")
+    assert run("sync", *repos, "--keep-going").exit_code == 1
+    assert plugin.read(pin) == upstream.head
+    assert run("check", *repos).exit_code == 1
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_command_names_its_pin_and_release_in_every_format(repos, format):
     plugin, upstream = repos
