@@ -1,12 +1,14 @@
-"""The order in which every format tells its findings: by cause, breaks first."""
+"""The order in which every format tells findings and edits: by cause, breaks first."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from main2main.findings import Finding, Severity
+from main2main.outcome import Edit, Step
 from main2main.upstream import Revision
 
 _SEVERITIES = list(Severity)
+_MOST_LINES = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,24 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
 
 def ordered(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for group in grouped(findings) for problem in group.problems for finding in problem]
+
+
+def edits_by_cause(steps: Iterable[Step]) -> dict[Revision | None, list[tuple[str, str]]]:
+    """Places and what was done there. The same edit on many lines of a file is told once."""
+    causes: dict[Revision | None, dict[tuple[str, str], set[int]]] = {}
+    for step in steps:
+        for edit in (*step.edits, *(Edit(finding, f"by the fixer: {finding.message}") for finding in step.fixed)):
+            site = edit.finding.site
+            causes.setdefault(edit.finding.cause, {}).setdefault((site.file, edit.description), set()).add(site.line)
+    return {
+        cause: [(_place(file, sorted(lines)), description) for (file, description), lines in sorted(edits.items())]
+        for cause, edits in causes.items()
+    }
+
+
+def _place(file: str, lines: list[int]) -> str:
+    more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
+    return f"{file}:{', '.join(map(str, lines[:_MOST_LINES]))}{more}"
 
 
 def _urgency(finding: Finding) -> tuple[bool, int, str, int, str, str]:

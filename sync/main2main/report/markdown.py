@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from main2main.report import inert, wording
 from main2main.report.forms import old_and_new
-from main2main.report.grouping import Group, grouped, ordered
+from main2main.report.grouping import edits_by_cause, grouped, ordered
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -79,7 +79,7 @@ def _body(outcome: Outcome, basis: Basis | None, rows: int) -> str:
 
 def _checklist(findings: Iterable[Finding], why: Mapping[Finding, str], *, forms: bool) -> Iterator[str]:
     for group in grouped(findings):
-        yield f"#### {_heading(group)}"
+        yield f"#### {wording.heading(group.cause and _cause(group.cause), group.on_release)}"
         for problem in group.problems:
             first = problem[0]
             advice = first.advice if first.accepted is None else f"Accepted: {first.accepted}"
@@ -104,9 +104,11 @@ def _steps(outcome: Outcome, rows: int) -> str:
 
 
 def _edits(outcome: Outcome, rows: int) -> str:
-    done = [(edit.finding, edit.description) for step in outcome.steps for edit in step.edits]
-    done += [(finding, f"By the fixer: {finding.message}") for step in outcome.steps for finding in step.fixed]
-    cells = [(_code(wording.place(each)), _text(edit), _cause(each.cause) if each.cause else "") for each, edit in done]
+    cells = [
+        (_code(place), _text(description), _cause(cause) if cause else "")
+        for cause, edits in edits_by_cause(outcome.steps).items()
+        for place, description in edits
+    ]
     return _table(("Place", "Edit", "Upstream cause"), cells, rows)
 
 
@@ -132,12 +134,6 @@ def _verification(outcome: Outcome, rows: int) -> Iterator[str]:
         yield f"{wording.failing(failure)} {_cause(failure.cause)}"
         yield inert.code_block(wording.tail(failure.output)) if failure.output else ""
     yield _more(len(outcome.failures) - rows)
-
-
-def _heading(group: Group) -> str:
-    parts = ["On the release"] if group.on_release else []
-    parts += [_cause(group.cause)] if group.cause else []
-    return ": ".join(parts) or wording.NO_CAUSE
 
 
 def _cause(cause: Revision) -> str:

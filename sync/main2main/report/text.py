@@ -12,7 +12,7 @@ from click import style
 from main2main.findings import Finding, Severity
 from main2main.report import inert, wording
 from main2main.report.forms import old_and_new
-from main2main.report.grouping import Group, grouped
+from main2main.report.grouping import edits_by_cause, grouped
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from main2main.report import Basis, Survey
     from main2main.shims.ledger import Ledger
     from main2main.shims.prune import Pruned
+    from main2main.upstream import Revision
 
 _COLOURS = {Severity.BREAK: "red", Severity.DRIFT: "yellow", Severity.NOTE: "blue"}
 _DIFF_COLOURS = {"-": "red", "+": "green"}
@@ -70,15 +71,12 @@ def pruned(pruned: Pruned, basis: Basis) -> str:
 
 def _findings(findings: Iterable[Finding], why: Mapping[Finding, str]) -> Iterator[Iterable[str]]:
     for group in grouped(findings):
-        yield _cause(group)
+        yield [_cause(group.cause, group.on_release)]
         yield from (_problem(problem, why) for problem in group.problems)
 
 
-def _cause(group: Group) -> list[str]:
-    words = ["On the release"] if group.on_release else []
-    if group.cause:
-        words.append(wording.origin(group.cause))
-    return [style(inert.printable(": ".join(words) or wording.NO_CAUSE), fg="magenta", bold=True)]
+def _cause(cause: Revision | None, on_release: bool = False) -> str:
+    return style(inert.printable(wording.heading(cause and wording.origin(cause), on_release)), fg="magenta", bold=True)
 
 
 def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterator[str]:
@@ -113,12 +111,9 @@ def _steps(steps: Sequence[Step]) -> list[str]:
 
 
 def _edits(steps: Sequence[Step]) -> Iterator[str]:
-    done = {edit.finding: edit.description for step in steps for edit in step.edits}
-    done |= {finding: f"by the fixer: {finding.message}" for step in steps for finding in step.fixed}
-    for group in grouped(done):
-        yield from (f"  {line}" for line in _cause(group))
-        for problem in group.problems:
-            yield from (f"    {_place(wording.place(each))}  {inert.printable(done[each])}" for each in problem)
+    for cause, edits in edits_by_cause(steps).items():
+        yield f"  {_cause(cause)}"
+        yield from (f"    {_place(place)}  {inert.printable(description)}" for place, description in edits)
 
 
 def _shims(shims: Iterable[Shim]) -> Iterator[str]:

@@ -16,8 +16,6 @@ from main2main.upstream import Revision
 if TYPE_CHECKING:
     from main2main.shims.prune import Pruned
 
-NO_CAUSE = "Not traced to an upstream commit"
-
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -41,6 +39,12 @@ def name(revision: Revision) -> str:
 def origin(cause: Revision) -> str:
     """vLLM ends a subject with the number of its pull request. A release has no subject."""
     return f"{cause.short} {cause.subject}".rstrip()
+
+
+def heading(cause: str | None, on_release: bool) -> str:
+    if on_release:
+        return f"On the release: {cause}" if cause else "On the release"
+    return cause or "At this revision"
 
 
 def span(start: Revision | None, end: Revision) -> str:

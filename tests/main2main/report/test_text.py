@@ -1,5 +1,6 @@
 from click import unstyle
 
+from main2main.outcome import Edit, Outcome, Step
 from main2main.report import Basis, Survey, text
 from main2main.report.forms import old_and_new
 from tests.main2main.report.samples import BASIS, END, HOSTILE, OUTCOME, SURVEY, finding, outcome_saying
@@ -64,6 +65,12 @@ def test_a_sync_tells_steps_edits_shims_open_items_and_verification():
     ):
         assert line in report.splitlines()
     assert "passed at 1 step and failed at 1 step. It was not run on the release" in report
+
+
+def test_the_same_edit_on_many_lines_is_told_once():
+    step = Step(END, END, 1, tuple(Edit(finding(line=line), "renames") for line in range(1, 9)))
+    report = unstyle(text.outcome(Outcome(END, END, END, steps=(step,)), BASIS))
+    assert "    vllm_toy/a.py:1, 2, 3, 4, 5 and 3 more  renames" in report.splitlines()
 
 
 def test_text_from_upstream_cannot_steer_the_terminal():
