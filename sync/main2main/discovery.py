@@ -85,6 +85,8 @@ def _detected_package(root: Path, paths: list[str]) -> str:
     def uses_upstream(folder: PurePosixPath) -> bool:
         return any(_IMPORTS_UPSTREAM.search(_read(root, path)) for path in paths if path.startswith(f"{folder}/"))
 
+    if "__init__.py" in paths and not (root / ".git").exists():
+        raise BadInput(f"{root} is a package itself: --plugin takes the folder above it")
     packages = [folder for folder in _packages(paths) if _NEVER_THE_PACKAGE.isdisjoint(folder.parts)]
     named = [folder for folder in packages if PACKAGE in folder.name]
     found = named if len(named) == 1 else list(filter(uses_upstream, packages))

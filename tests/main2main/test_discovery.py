@@ -59,6 +59,12 @@ def test_no_package_is_bad_input(tmp_path, package):
         load_plugin(tmp_path, package)
 
 
+def test_the_package_is_not_taken_for_the_plugin(tmp_path):
+    Repo(tmp_path).write({"__init__.py": "", "ops/__init__.py": USES})
+    with pytest.raises(BadInput, match="is a package itself"):
+        load_plugin(tmp_path)
+
+
 def test_a_file_past_the_limit_is_refused_unless_it_is_excluded(tmp_path):
     Repo(tmp_path).write({"toy/__init__.py": USES, "toy/generated/table.py": b"#" * (FILE_LIMIT + 1)})
     with pytest.raises(BadInput, match=r"table\.py is larger than the limit"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from main2main.cli import options
-from main2main.cli.terminal import Result, with_settings
+from main2main.cli.terminal import Program, Result, with_settings
 from main2main.errors import BadInput
 from main2main.report import Basis, Survey, in_format
 
@@ -24,6 +24,7 @@ def _examples(*lines: str) -> str:
 
 
 @click.group(
+    cls=Program,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog=_examples(
         "main2main check                        # what does vLLM's main break?",

@@ -27,6 +27,16 @@ class Refused(click.ClickException):
     exit_code = 2
 
 
+class Program(click.Group):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """A crash gets an exit code of its own. Python's is 1, which here means that a break is open."""
+        try:
+            return super().__call__(*arguments, **keywords)
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            sys.exit(70)
+
+
 def with_settings(command: Callable[[Settings], Result]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**flags: Any) -> None:
@@ -41,7 +51,6 @@ def with_settings(command: Callable[[Settings], Result]) -> Callable[..., None]:
         try:
             with _progress_bar():
                 result = command(configuration.load(given))
-        # Left alone, a full disk or a failing git would exit 1, which means that a break is open.
         except (BadInput, OSError, CommandError) as error:
             raise Refused(inert.printable(" ".join(str(error).split()))) from error
         except KeyboardInterrupt:

@@ -79,7 +79,7 @@ def _body(outcome: Outcome, basis: Basis | None, rows: int) -> str:
 
 def _checklist(findings: Iterable[Finding], why: Mapping[Finding, str], *, forms: bool) -> Iterator[str]:
     for group in grouped(findings):
-        yield f"#### {wording.heading(group.cause and _cause(group.cause), group.on_release)}"
+        yield f"#### {wording.heading(_cause(group.cause), group.on_release)}"
         for problem in group.problems:
             first = problem[0]
             advice = first.advice if first.accepted is None else f"Accepted: {first.accepted}"
@@ -105,7 +105,7 @@ def _steps(outcome: Outcome, rows: int) -> str:
 
 def _edits(outcome: Outcome, rows: int) -> str:
     cells = [
-        (_code(place), _text(description), _cause(cause) if cause else "")
+        (_code(place), _text(description), _cause(cause))
         for cause, edits in edits_by_cause(outcome.steps).items()
         for place, description in edits
     ]
@@ -136,7 +136,9 @@ def _verification(outcome: Outcome, rows: int) -> Iterator[str]:
     yield _more(len(outcome.failures) - rows)
 
 
-def _cause(cause: Revision) -> str:
+def _cause(cause: Revision | None) -> str:
+    if cause is None:
+        return ""
     number = cause.pull_request
     link = f" ([#{inert.PARTING}{number}]({_UPSTREAM}/pull/{number}))" if number else ""
     return f"{_revision(cause)} {_text(cause.subject.removesuffix(f'(#{number})'))}{link}".rstrip()

@@ -11,8 +11,8 @@ from main2main.report.remarks import Remark, RemarkFormat
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {Severity.BREAK: "error", Severity.DRIFT: "warning", Severity.NOTE: "note"}
-# SARIF reads [text](target) in a message as a link.
-_IN_MESSAGE = str.maketrans({"[": r"\[", "]": r"\]"})
+# SARIF reads [text](target) in a message as a link, and {0} as a placeholder.
+_IN_MESSAGE = str.maketrans({"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"})
 
 
 class Sarif(RemarkFormat):

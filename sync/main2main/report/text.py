@@ -76,7 +76,9 @@ def _findings(findings: Iterable[Finding], why: Mapping[Finding, str]) -> Iterat
 
 
 def _cause(cause: Revision | None, on_release: bool = False) -> str:
-    return style(inert.printable(wording.heading(cause and wording.origin(cause), on_release)), fg="magenta", bold=True)
+    return style(
+        inert.printable(wording.heading(wording.origin(cause) if cause else "", on_release)), fg="magenta", bold=True
+    )
 
 
 def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterator[str]:

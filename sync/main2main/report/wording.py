@@ -41,7 +41,7 @@ def origin(cause: Revision) -> str:
     return f"{cause.short} {cause.subject}".rstrip()
 
 
-def heading(cause: str | None, on_release: bool) -> str:
+def heading(cause: str, on_release: bool) -> str:
     if on_release:
         return f"On the release: {cause}" if cause else "On the release"
     return cause or "At this revision"

@@ -3,9 +3,12 @@ import os
 import pty
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from main2main import configuration
+from main2main.cli import main
 from main2main.settings import FORMATS
 from tests.main2main.repos import COMMAND, findings, make_plugin, make_upstream, run
 
@@ -124,6 +127,17 @@ def test_bad_input_gets_exit_2_and_one_line(repos, words, files, message):
     result = run(verb, *repos, *(dashes + flags).split())
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "code"), [(KeyError("ours"), 70), (OSError("disk full"), 2), (KeyboardInterrupt(), 130)]
+)
+def test_no_failure_passes_for_an_open_break(monkeypatch, capsys, error, code):
+    monkeypatch.setattr(configuration, "load", Mock(side_effect=error))
+    with pytest.raises(SystemExit) as ended:
+        main(["check", "--upstream", "absent"])
+    assert ended.value.code == code
+    assert str(error) in capsys.readouterr().err
 
 
 def test_a_file_that_cannot_be_parsed_is_named_and_the_rest_is_checked(repos):
