@@ -51,7 +51,7 @@ def prefill(
         slots: `[sequences]`.
         has_state: `[sequences]`, bool. Where false, the sequence starts from zeros, whatever its slot holds.
     """
-    batch = Prompts(starts, slots, has_state)
+    batch = Prompts(starts.contiguous(), slots, has_state.contiguous())
     return dispatch.run(qkv, a, b, weights, cache, batch, checks.output(qkv, a, b, weights, cache, batch, out), path)
 
 
@@ -71,7 +71,7 @@ def decode(
     Args:
         slots: `[tokens]`.
     """
-    checks.indices("slots", slots, tuple(qkv.shape[:1]))
+    checks.one_slot_a_token(qkv, slots)
     batch = Steps(slots[:, None])
     return dispatch.run(qkv, a, b, weights, cache, batch, checks.output(qkv, a, b, weights, cache, batch, out), path)
 
@@ -98,5 +98,5 @@ def speculate(
             `width - 2 + most_tokens` columns in `cache.conv`.
         accepted: `[sequences]`: how many tokens of the step before were kept. 1 after `prefill` or `decode`.
     """
-    batch = Steps(slots, starts, accepted)
+    batch = Steps(slots, starts.contiguous(), accepted.contiguous())
     return dispatch.run(qkv, a, b, weights, cache, batch, checks.output(qkv, a, b, weights, cache, batch, out), path)

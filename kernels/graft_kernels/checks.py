@@ -17,7 +17,7 @@ def output(
     qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch, out: Tensor | None
 ) -> Tensor:
     """Check a call's arguments, and return the tensor that it writes."""
-    _expect("qkv", qkv, ("tokens", "channels"), FLOATS)
+    _expect("qkv", qkv, ("tokens", "channels"), FLOATS, qkv.device)
     tokens, channels = qkv.shape
     _check_layer(weights, cache, channels, qkv.device)
     heads = cache.heads
@@ -37,8 +37,8 @@ def output(
     return out
 
 
-def indices(name: str, tensor: Tensor, shape: Shape, device: torch.device | None = None) -> None:
-    _expect(name, tensor, shape, INTEGERS, device)
+def one_slot_a_token(qkv: Tensor, slots: Tensor) -> None:
+    _expect("slots", slots, (qkv.shape[0] if qkv.ndim == 2 else "tokens",), INTEGERS, slots.device)
 
 
 def _check_layer(weights: Weights, cache: Cache, channels: int, device: torch.device) -> None:
@@ -63,23 +63,22 @@ def _check_layer(weights: Weights, cache: Cache, channels: int, device: torch.de
 
 def _check_batch(batch: Batch, device: torch.device) -> int:
     """Return how many tokens of a sequence a later step can resume from."""
-    indices("slots", batch.slots, ("sequences",) if isinstance(batch, Prompts) else ("sequences", "tokens"), device)
+    shape = ("sequences",) if isinstance(batch, Prompts) else ("sequences", "tokens")
+    _expect("slots", batch.slots, shape, INTEGERS, device)
     sequences = batch.slots.shape[0]
     if batch.starts is not None:
-        indices("starts", batch.starts, (sequences + 1,), device)
+        _expect("starts", batch.starts, (sequences + 1,), INTEGERS, device)
     if isinstance(batch, Prompts):
         _expect("has_state", batch.has_state, (sequences,), (torch.bool,), device)
         return 1
     if batch.accepted is not None:
-        indices("accepted", batch.accepted, (sequences,), device)
+        _expect("accepted", batch.accepted, (sequences,), INTEGERS, device)
     if not batch.span:
         raise ValueError("slots must have at least one column")
     return batch.span
 
 
-def _expect(
-    name: str, tensor: Tensor, shape: Shape, dtypes: tuple[torch.dtype, ...], device: torch.device | None = None
-) -> None:
+def _expect(name: str, tensor: Tensor, shape: Shape, dtypes: tuple[torch.dtype, ...], device: torch.device) -> None:
     found = tensor.shape
     if found != shape and (
         len(found) != len(shape)
@@ -88,5 +87,5 @@ def _expect(
         raise ValueError(f"{name} must have shape [{', '.join(map(str, shape))}], not {list(found)}")
     if tensor.dtype not in dtypes:
         raise ValueError(f"{name} must be {' or '.join(map(str, dtypes))}, not {tensor.dtype}")
-    if device is not None and tensor.device != device:
+    if tensor.device != device:
         raise ValueError(f"{name} is on {tensor.device}, but qkv is on {device}")

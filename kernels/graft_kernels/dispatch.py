@@ -2,6 +2,8 @@
 
 import enum
 import functools
+import importlib
+import importlib.util
 from types import ModuleType
 
 import torch
@@ -10,6 +12,9 @@ from torch import Tensor
 from graft_kernels import ascend, npu, pytorch
 from graft_kernels.batch import Batch, Prompts
 from graft_kernels.layer import Cache, Weights
+
+TRITON_DIMS = (64, 128)
+TRITON_SPAN = 16
 
 
 class Path(enum.Enum):
@@ -36,18 +41,42 @@ def _choose(
     qkv: Tensor, weights: Weights, cache: Cache, batch: Batch, path: Path | None
 ) -> tuple[ModuleType, ModuleType]:
     """The modules that run the convolution and the rule."""
+    device, fits_triton = qkv.device, weights.width == 4 and _fits_triton(cache, batch)
     if path is Path.PYTORCH:
         return pytorch, pytorch
-    portable = pytorch
-    if _has_operators(qkv.device) and ascend.takes(qkv, cache, batch):
+    if path is Path.TRITON:
+        if not fits_triton:
+            raise ValueError("the Triton kernels take width 4, dense states of 64 or 128 square, and 16 tokens a step")
+        return _triton(), _triton()
+    portable = _triton() if fits_triton and _has_triton(device) else pytorch
+    if npu.available(device) and not _is_310p(device) and ascend.takes(qkv, cache, batch):
         return portable, ascend
     if path is Path.OPERATOR:
-        raise ValueError("torch_npu's operators do not take these tensors")
+        raise ValueError("torch_npu's operators need an NPU or host mode, and bfloat16 tensors within their limits")
     return portable, portable
 
 
-def _has_operators(device: torch.device) -> bool:
-    return npu.available(device) and not _is_310p(device)
+def _fits_triton(cache: Cache, batch: Batch) -> bool:
+    _, _, value_dim, key_dim = cache.state.shape
+    dense = cache.state.stride()[1:] == (value_dim * key_dim, key_dim, 1)
+    return dense and key_dim == value_dim in TRITON_DIMS and (isinstance(batch, Prompts) or batch.span <= TRITON_SPAN)
+
+
+def _triton() -> ModuleType:
+    return importlib.import_module("graft_kernels.triton")
+
+
+@functools.cache
+def _has_triton(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] == 9
+    # Upstream's Triton, which vLLM may have brought along, has no such backend.
+    return (
+        device.type == "npu"
+        and not _is_310p(device)
+        and importlib.util.find_spec("triton") is not None
+        and importlib.util.find_spec("triton.backends.ascend") is not None
+    )
 
 
 @functools.cache

@@ -67,7 +67,7 @@ class Heads(NamedTuple):
 
 
 class Tokens(NamedTuple):
-    """The delta rule's contiguous inputs. The rows of skipped sequences may hold anything."""
+    """The delta rule's inputs. The rows of skipped sequences may hold anything."""
 
     q: Tensor
     """`[tokens, key_heads, key_dim]`, normalised and not yet scaled."""

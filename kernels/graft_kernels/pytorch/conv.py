@@ -19,9 +19,9 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
     keys = heads.keys * heads.key_dim
     q, k, v = functional.silu(mixed, inplace=True).tensor_split([keys, 2 * keys], dim=1)
     return Tokens(
-        q=_normalised(q.unflatten(1, (heads.keys, -1))),
-        k=_normalised(k.unflatten(1, (heads.keys, -1))),
-        v=v.unflatten(1, (heads.values, -1)),
+        q=_normalised(q.view(-1, heads.keys, heads.key_dim)),
+        k=_normalised(k.view(-1, heads.keys, heads.key_dim)),
+        v=v.view(-1, heads.values, heads.value_dim),
         g=-weights.A_log.float().exp() * functional.softplus(a.float() + weights.dt_bias.float()),
         beta=b.float().sigmoid() * weights.beta_scale,
     )

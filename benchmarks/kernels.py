@@ -1,0 +1,119 @@
+"""Time a gated delta layer's core: on a GPU beside vLLM's Triton kernels, on the CPU beside a loop over tokens."""
+
+import statistics
+import sys
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import torch
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import graft_kernels
+from graft_kernels.layer import Heads
+from tests.graft_kernels.calls import Layer
+from tests.graft_kernels.recurrence import recurrence
+
+QWEN = Layer(Heads(16, 128, 32, 128), torch.bfloat16, torch.bfloat16, strided=True, device="cuda")
+RAGGED = [2048, 1300, 777, 512, 255, 64, 35, 1]
+CACHE_BUSTER = 256 * 2**20
+"""Bytes that pass between two uses of the same tensor. As in a model, a layer does not find its state in L2."""
+
+
+def gpu_cases():
+    """The shapes that the tiles were tuned on, then others."""
+    yield "tuned: 16 key heads, 32 value heads", QWEN, [[512], [8192], [1024] * 8, RAGGED], [1, 16, 64, 256], 4
+    prompts, batches = [[3000], [200] * 20, [4000, *[1] * 40]], [3, 12, 100]
+    yield "float32 state", replace(QWEN, state_dtype=torch.float32), prompts, batches, 4
+    yield "16 key heads, 48 value heads", replace(QWEN, heads=Heads(16, 128, 48, 128)), prompts, batches, 3
+    yield "4 key heads, 8 value heads", replace(QWEN, heads=Heads(4, 128, 8, 128)), prompts, batches, 4
+
+
+def calls(layer, prompts, batches, span):
+    for lengths in prompts:
+        shape = f"{len(lengths)} x {lengths[0]}" if len(set(lengths)) == 1 else f"ragged, {sum(lengths)}"
+        yield f"prefill {shape}", partial(layer.prefill, lengths)
+    for batch in batches:
+        yield f"decode {batch}", partial(layer.decode, batch)
+    for batch in batches:
+        yield f"speculate {batch} x {span}", partial(layer.speculate, [span] * batch, span)
+
+
+def least_bytes(call):
+    """Each input read once, and each output written once."""
+    slots, heads = call.indices["slots"], call.cache.heads
+    tokens = len(call.qkv) * (heads.channels + heads.values * (heads.value_dim + 2)) * call.qkv.element_size()
+    return (
+        tokens + (len(slots) + slots.numel()) * call.cache.state[0].nbytes + 2 * len(slots) * call.cache.conv[0].nbytes
+    )
+
+
+def gpu_microseconds(runs):
+    """The median time of one of `runs`, replayed one after another in a CUDA graph."""
+    runs[0]()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for run in runs:
+            run()
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(24)]
+    for event in events:
+        graph.replay()
+        event.record()
+    torch.cuda.synchronize()
+    return statistics.median(map(torch.cuda.Event.elapsed_time, events[2:], events[3:])) * 1000 / len(runs)
+
+
+def layers_of(make):
+    first = make()
+    return [first, *(make() for _ in range(min(max(CACHE_BUSTER // least_bytes(first), 1), 95)))]
+
+
+def ours(call):
+    return partial(call, out=call())
+
+
+def on_gpu():
+    from tests.graft_kernels import upstream
+
+    source, copy = torch.randn(2, 2**28, device="cuda")
+    bandwidth = 2 * source.nbytes / gpu_microseconds([partial(torch.neg, source, out=copy)])
+    print(f"{torch.cuda.get_device_name()}, {bandwidth / 1e6:.2f} TB/s measured; microseconds a layer")
+    for title, *case in gpu_cases():
+        print(f"\n{title:40}{'floor':>8}{'ours':>8}   vLLM (its fused step)")
+        for name, make in calls(*case):
+            layers = layers_of(make)
+            kernels = [ours, *upstream.KERNELS[layers[0].function.__name__]]
+            mine, *theirs = (gpu_microseconds([kernel(call) for call in layers]) for kernel in kernels)
+            ratios = "".join(f"{other:8.1f} {other / mine:5.2f}x" for other in theirs)
+            print(f"{name:40}{least_bytes(layers[0]) / bandwidth:8.1f}{mine:8.1f}{ratios}", flush=True)
+
+
+def cpu_milliseconds(run):
+    times = []
+    for _ in range(3):
+        before = time.process_time()
+        run()
+        times.append(time.process_time() - before)
+    return min(times) * 1000
+
+
+def on_cpu():
+    torch.set_num_threads(1)
+    qwen = replace(QWEN, dtype=torch.float32, state_dtype=torch.float32, device="cpu")
+    print("One CPU thread, float32; milliseconds of CPU time a layer")
+    for heads in (qwen.heads, Heads(2, 32, 4, 32)):
+        print(f"\n{f'{heads.values} value heads of {heads.value_dim}':40}{'ours':>8}{'loop':>8}")
+        for name, make in calls(replace(qwen, heads=heads), [[512], [300, 130, 64, 17, 1]], [16, 64], 4):
+            call = make()
+            mine = cpu_milliseconds(partial(call, path=graft_kernels.Path.PYTORCH))
+            loop = cpu_milliseconds(partial(recurrence, call, torch.float32))
+            print(f"{name:40}{mine:8.1f}{loop:8.1f} {loop / mine:5.1f}x", flush=True)
+
+
+if __name__ == "__main__":
+    if torch.cuda.is_available():
+        on_gpu()
+        print()
+    on_cpu()

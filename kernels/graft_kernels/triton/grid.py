@@ -1,0 +1,63 @@
+# mypy: allow-untyped-defs
+"""Launching a kernel, and finding a program's share of a ragged batch."""
+
+from typing import Any
+
+import triton
+import triton.language as tl
+
+from graft_kernels.triton.tiles import Target, Tile
+
+
+def launch(kernel: Any, programs: int, target: Target, tile: Tile, *arguments: object, **constants: object) -> None:
+    """Run `programs` programs, in as many launches as the target needs. A kernel is told its first program."""
+    for first in range(0, programs, target.most_programs):
+        grid = (min(target.most_programs, programs - first),)
+        kernel[grid](first, *arguments, **constants, num_warps=tile.warps, num_stages=tile.stages)
+
+
+def count_blocks(tokens: int, sequences: int, rows: int) -> int:
+    """Enough blocks for any split of the tokens into sequences. The host never learns the split."""
+    return tokens // rows + sequences
+
+
+@triton.jit
+def find_block(starts, sequences, block, ROWS: tl.constexpr):
+    """The sequence of a block, and the block's first position in it, which may lie past its end.
+
+    Sequence `i` owns the blocks from `starts[i] // ROWS + i` on: the extra one a sequence covers its remainder.
+    """
+    low = block * 0
+    high = low + sequences
+    while high - low > 1:
+        middle = (low + high) // 2
+        reached = tl.load(starts + middle).to(tl.int32) // ROWS + middle <= block
+        low = tl.where(reached, middle, low)
+        high = tl.where(reached, high, middle)
+    return low, (block - low - tl.load(starts + low).to(tl.int32) // ROWS) * ROWS
+
+
+@triton.jit
+def extent(starts, sequence):
+    """A sequence's first row and its length. Without `starts`, it is one token."""
+    if starts is None:
+        start = sequence
+        length = 1
+    else:
+        start = tl.load(starts + sequence).to(tl.int32)
+        length = tl.load(starts + sequence + 1).to(tl.int32) - start
+    return start.to(tl.int64), length
+
+
+@triton.jit
+def last_accepted(accepted, sequence, span):
+    """The token of the step before that a sequence resumes from."""
+    token = 0
+    if accepted is not None:
+        token = tl.minimum(tl.maximum(tl.load(accepted + sequence).to(tl.int32), 1), span) - 1
+    return token
+
+
+@triton.jit
+def is_real(slot, slot_count):
+    return (slot > 0) & (slot < slot_count)

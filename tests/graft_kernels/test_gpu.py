@@ -1,0 +1,64 @@
+"""What only a GPU can show."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from graft_kernels import Path
+from graft_kernels.layer import Heads
+from tests.graft_kernels.calls import Layer
+from tests.graft_kernels.recurrence import error, recurrence
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+QWEN = Layer(Heads(16, 128, 32, 128), torch.bfloat16, torch.bfloat16, strided=True, device="cuda")
+CALLS = {
+    "prefill": lambda layer: layer.prefill([300, 64, 1, 129], has_state=[True, False, True, True]),
+    "decode": lambda layer: layer.decode(9),
+    "speculate": lambda layer: layer.speculate([4, 2, 4, 1, 3], 4),
+}
+
+
+@pytest.mark.parametrize("decay", [1e-3, 0.1, 10.0])
+@pytest.mark.parametrize("state_dtype", [torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize("kind", CALLS)
+def test_our_error_is_no_larger_than_vllms(kind, state_dtype, decay):
+    from tests.graft_kernels import upstream
+
+    call = CALLS[kind](replace(QWEN, state_dtype=state_dtype, decay=decay))
+    expected, theirs = recurrence(call), call.copy()
+    their_out = upstream.KERNELS[kind][0](theirs)()
+    assert error(call(), expected.out) <= error(their_out, expected.out) < 0.02
+    assert error(call.cache.state, expected.state) <= error(theirs.cache.state, expected.state) < 0.02
+
+
+@pytest.mark.parametrize("kind", CALLS)
+def test_a_captured_graph_follows_new_indices(kind):
+    call = CALLS[kind](QWEN)
+    out = call().zero_()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        call(out=out)
+    for name, index in call.indices.items():
+        index.copy_(index[-1] - index.flip(0) if name == "starts" else index.flip(0))
+    call.indices["slots"][1] = 0
+    expected = recurrence(call)
+    graph.replay()
+    assert error(out, expected.out) < 0.01
+    assert error(call.cache.state, expected.state) < 0.01
+
+
+@pytest.mark.parametrize("kind", CALLS)
+def test_full_batches_give_the_same_bits_every_time(kind):
+    # A race between programs, or with the convolution that overlaps the rule, would show here.
+    sizes = {"prefill": ([700, 1, 64] * 6,), "decode": (200,), "speculate": ([4] * 70, 4)}[kind]
+    call = getattr(QWEN, kind)(*sizes)
+    first = call.copy()
+    out = first()
+    assert error(out, call.copy()(path=Path.PYTORCH).double()) < 0.01
+    for _ in range(10):
+        again = call.copy()
+        assert torch.equal(again(), out)
+        assert torch.equal(again.cache.state, first.cache.state)
+        assert torch.equal(again.cache.conv, first.cache.conv)

@@ -1,0 +1,178 @@
+"""Every path against the float64 recurrence."""
+
+import itertools
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from graft_kernels import Cache, Path
+from graft_kernels.layer import Heads
+from tests.graft_kernels.calls import Layer
+from tests.graft_kernels.recurrence import error, recurrence
+
+TOLERANCE = {torch.float32: 2e-5, torch.float16: 1.5e-3, torch.bfloat16: 1e-2}
+SEEDED = settings(
+    max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+
+LENGTHS = st.sampled_from([0, 1, 2, 3, 4, 31, 32, 33, 63, 64, 65, 129])
+PADDING = st.sampled_from([None, None, None, None, 0, -1])
+
+
+@pytest.fixture(scope="module")
+def layers(path, device):
+    """One layer for each mix of dtypes that the path runs here."""
+    with pytest.MonkeyPatch.context() as patch:
+        if path is Path.OPERATOR:
+            if device == "cuda":
+                pytest.skip("needs an NPU or host mode")
+            if device == "cpu":
+                patch.setenv("GRAFT_DEVICE", "host")
+            yield [Layer(Heads(1, 128, 2, 128), torch.bfloat16, torch.bfloat16, device=device)]
+            return
+        # Triton's interpreter cannot multiply bfloat16 matrices.
+        half = torch.float16 if (path, device) == (Path.TRITON, "cpu") else torch.bfloat16
+        yield [
+            Layer(Heads(2, 64, 2, 64), torch.float32, torch.float32, bias=True, device=device),
+            Layer(Heads(1, 128, 2, 128), half, torch.float32, device=device),
+            Layer(Heads(1, 64, 3, 64), half, half, beta_scale=2.0, device=device),
+        ]
+
+
+def variants(layers):
+    return st.builds(
+        replace,
+        st.sampled_from(layers),
+        decay=st.sampled_from([1e-4, 0.1, 30.0]),
+        strided=st.booleans(),
+        seed=st.integers(0, 1000),
+    )
+
+
+def padded(data, slots):
+    """Replace some sequences' slots with the null block, or with padding."""
+    for i in range(len(slots)):
+        if (padding := data.draw(PADDING)) is not None:
+            slots[i] = padding
+    return slots.tolist()
+
+
+def check(call, path, slack=1):
+    expected, before, qkv = recurrence(call), call.copy().cache, call.qkv.clone()
+    untouched = (expected.out == 0).flatten(1).all(1)
+    out = torch.full(expected.out.shape, 7, dtype=qkv.dtype, device=qkv.device)
+    assert call(out=out, path=path) is out
+
+    tolerance = slack * TOLERANCE[qkv.dtype]
+    assert error(out[~untouched], expected.out[~untouched]) < tolerance
+    assert (out[untouched] == 7).all()
+    assert error(call.cache.conv, expected.conv) == 0
+    assert torch.equal(call.qkv, qkv)
+    for found, wanted, old in zip(call.cache.state, expected.state, before.state, strict=True):
+        assert torch.equal(found, old) if torch.equal(wanted, old.double()) else error(found, wanted) < tolerance
+
+
+@SEEDED
+@given(data=st.data(), lengths=st.lists(LENGTHS, min_size=1, max_size=4), spare_rows=st.sampled_from([0, 3]))
+def test_prefill(path, layers, data, lengths, spare_rows):
+    slots = padded(data, torch.arange(len(lengths), 0, -1))
+    has_state = [data.draw(st.booleans()) for _ in lengths]
+    check(data.draw(variants(layers)).prefill(lengths, slots=slots, has_state=has_state, spare_rows=spare_rows), path)
+
+
+@SEEDED
+@given(data=st.data(), sequences=st.integers(1, 5))
+def test_decode(path, layers, data, sequences):
+    check(data.draw(variants(layers)).decode(sequences, slots=padded(data, torch.arange(sequences, 0, -1))), path)
+
+
+@SEEDED
+@given(data=st.data(), sequences=st.integers(1, 4), span=st.sampled_from([1, 3, 4, 8]), spare_rows=st.integers(0, 2))
+def test_speculate(path, layers, data, sequences, span, spare_rows):
+    lengths = [span - data.draw(st.integers(0, span)) for _ in range(sequences)]
+    accepted = [data.draw(st.integers(1, span)) for _ in range(sequences)]
+    slots = padded(data, torch.arange(sequences * span, 0, -1).view(sequences, span))
+    layer = data.draw(variants(layers))
+    check(layer.speculate(lengths, span, slots=slots, accepted=accepted, spare_rows=spare_rows), path)
+
+
+def test_every_kind_of_sequence_in_one_batch(path, layers):
+    for layer in layers:
+        layer = replace(layer, strided=True)
+        slots, has_state = [6, 5, 0, 4, 3, -1, 2, 1], [True, False, True, True, False, True, True, True]
+        check(layer.prefill([65, 0, 5, 1, 2, 3, 64, 2], slots=slots, has_state=has_state, spare_rows=2), path)
+        check(layer.decode(4, slots=[2, 0, -1, 1]), path)
+        slots = [[1, 2, 3], [4, 5, 6], [0, 0, 0], [7, 8, 9], [-1, -1, -1], [10, 11, 12]]
+        check(layer.speculate([3, 1, 2, 0, 3, 2], 3, slots=slots, accepted=[2, 3, 1, 2, 1, 1], spare_rows=1), path)
+
+
+def rows(call, start, stop):
+    return {"qkv": call.qkv[start:stop], "a": call.a[start:stop], "b": call.b[start:stop]}
+
+
+@settings(SEEDED, max_examples=6)
+@given(data=st.data(), cuts=st.lists(st.integers(0, 140), max_size=3))
+def test_any_split_of_a_prompt_gives_the_same(path, layers, data, cuts):
+    layer = data.draw(variants(layers))
+    whole = layer.prefill([140])
+    expected = recurrence(whole)
+    outputs = [
+        replace(whole, **rows(whole, start, stop), indices=layer.prefill([stop - start]).indices)(path=path)
+        for start, stop in itertools.pairwise([0, *sorted(cuts), 140])
+    ]
+    assert error(torch.cat(outputs), expected.out) < TOLERANCE[layer.dtype]
+    assert error(whole.cache.state[1], expected.state[1]) < TOLERANCE[layer.dtype]
+
+
+@settings(SEEDED, max_examples=6)
+@given(data=st.data(), kept=st.lists(st.integers(1, 4), min_size=2, max_size=4))
+def test_rejected_tokens_leave_no_trace(path, layers, data, kept):
+    layer = data.draw(variants(layers))
+    step = layer.speculate([4], 4, slots=[[1, 2, 3, 4]], accepted=[1])
+    text = replace(layer.prefill([sum(kept)]), weights=step.weights, cache=step.cache)
+    expected, outputs, done = recurrence(text), [], 0
+    for count in kept:
+        guess = {
+            name: torch.cat([right, getattr(step, name)[count:]])
+            for name, right in rows(text, done, done + count).items()
+        }
+        outputs.append(replace(step, **guess)(path=path)[:count])
+        step.indices["accepted"][0], done = count, done + count
+    assert error(torch.cat(outputs), expected.out) < TOLERANCE[layer.dtype]
+
+
+def test_a_repeated_token_stays_stable(path, layers):
+    # Equal keys and no decay make the chunk's triangular system as ill-conditioned as it gets.
+    call = replace(layers[0], decay=1e-4).prefill([130])
+    call.qkv[:] = call.qkv[0].clone()
+    call.b[:] = 6
+    check(call, path, slack=2)
+
+
+def test_garbage_in_a_fresh_slot_or_in_padding_stays_there(path, layers):
+    call = layers[-1].prefill([5, 2, 3], slots=[1, 0, 2], has_state=[False, True, True], spare_rows=1)
+    expected = recurrence(call)
+    call.cache.state[:2] = call.cache.conv[:2] = call.qkv[5:7] = call.qkv[10:] = call.a[5:7] = torch.nan
+    assert error(call(path=path), expected.out) < TOLERANCE[call.qkv.dtype]
+    assert error(call.cache.state[1:], expected.state[1:]) < TOLERANCE[call.qkv.dtype]
+
+
+def test_inputs_may_be_transposed_and_indices_int64(path, layers):
+    for call in (layers[-1].prefill([5, 2]), layers[-1].speculate([2, 1], 2)):
+        transposed = {name: getattr(call, name).T.contiguous().T for name in ("qkv", "a", "b")}
+        indices = {name: index.long() if index.dtype == torch.int32 else index for name, index in call.indices.items()}
+        check(replace(call, **transposed, indices=indices), path)
+
+
+def test_slots_beyond_two_billion_elements(path, layers):
+    def far_apart(states):
+        # Only the pages that are touched take memory.
+        strides = (2**30, *states.contiguous().stride()[1:])
+        return torch.empty_strided(states.shape, strides, dtype=states.dtype, device=states.device).copy_(states)
+
+    layer = layers[-1]
+    for call in (layer.prefill([5], slots=[2]), layer.decode(1, slots=[2]), layer.speculate([2], 2, slots=[[2, 1]])):
+        check(replace(call, cache=Cache(far_apart(call.cache.conv[:3]), far_apart(call.cache.state[:3]))), path)
