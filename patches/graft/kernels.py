@@ -11,6 +11,11 @@ def is_kernel(value: object) -> bool:
     return not isinstance(value, type) and hasattr(type(value), "__getitem__") and hasattr(value, "fn")
 
 
+def is_code(value: object) -> bool:
+    """Whether it can be called or launched. A kernel under `autotune` can only be launched."""
+    return callable(value) or is_kernel(value)
+
+
 def body(kernel: Any) -> Any:
     """The Python function under `jit`, `autotune` and `heuristics`."""
     return body(kernel.fn) if is_kernel(kernel) else kernel

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
-from graft import aliases, imports, kernels, schemas
+from graft import aliases, pytorch, imports, kernels, schemas
 from graft.errors import Refusal
 from graft.patch import Action, Patch
 from graft.replacing import duplicate
@@ -146,6 +146,9 @@ def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
     successors = {id(site.exported): site.current for site in classes if isinstance(site.current, type)}
     for site in moved:
         site.exported = site.current
+        site.keep_original_picklable()
+    if any(package_of(site.target.module) == "torch" for site in moved):
+        pytorch.forget_operators()
     schemas.refresh([(site.owner, site.name) for site in moved if site.in_class], successors, modules)
 
 
@@ -160,7 +163,9 @@ def _rebind(site: Site, stale: list[aliases.Alias], bystanders: list[aliases.Ali
         stale = aliases.imported_from(site.owner.__name__, site.name, stale)
     # The module that holds a patch's code keeps its handle on the original, or the patch would call itself.
     homes = {home for patch, payload in site.patches.items() for home in _homes(patch, payload)}
-    spared = homes - {site.target.module} if callable(site.original) and site.exported is site.original else set()
+    spared = (
+        homes - {site.target.module} if kernels.is_code(site.original) and site.exported is site.original else set()
+    )
     _by_alias[site.owner.__name__, site.name] = site
     for module, name, namespace in stale:
         leader = _by_alias.get((module, name), site)

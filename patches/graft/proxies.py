@@ -7,6 +7,7 @@ from typing import Any
 
 from wrapt import BaseObjectProxy
 
+from graft import pytorch
 from graft.kernels import is_kernel
 from graft.targets import Target
 
@@ -17,6 +18,11 @@ class Wrapped(BaseObjectProxy):  # type: ignore[type-arg]  # generic only in its
     def __init__(self, original: Any, wrapper: Callable[..., Any], target: Target) -> None:
         super().__init__(original)
         self._self_wrapper, self._self_target = wrapper, target
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        # Taken for the original's class, the proxy would be compiled as the original, and the wrapper left out.
+        return type(self) if pytorch.is_tracing() else self.__wrapped__.__class__
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._self_wrapper(self.__wrapped__, *args, **kwargs)

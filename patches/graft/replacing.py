@@ -13,7 +13,7 @@ from graft.targets import Target, stored
 
 def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
     """`replacement`, checked against `original` and made to answer as that does."""
-    if not callable(replacement):
+    if not kernels.is_code(replacement):
         raise Refusal(f"the original is callable, and the replacement, of type {type(replacement).__name__}, is not")
     if is_async(original) != is_async(replacement):
         raise Refusal(f"only the {'original' if is_async(original) else 'replacement'} is async")

@@ -72,6 +72,9 @@ def _retype_fields(cls: type, successors: Mapping[int, type]) -> bool:
             old = getattr(field, attribute, None)
             if (new := _substitute(old, successors)) is not old:
                 setattr(field, attribute, new)
+                # A dataclass's rebuild makes its fields anew, from what `Field(...)` was called with.
+                if attribute in getattr(field, "_attributes_set", ()):
+                    field._attributes_set[attribute] = new
                 changed = True
     return changed
 

@@ -1,10 +1,12 @@
 """A patched name: its original, the patches on it from every registry, and the value that they add up to."""
 
 import inspect
+import sys
+from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from graft import kernels
+from graft import kernels, pytorch
 from graft.descriptors import is_property, undress
 from graft.editing import edited
 from graft.errors import Refusal
@@ -52,6 +54,21 @@ class Site:
                 delattr(self.owner, self.name)
         self.current = value
 
+    def keep_original_picklable(self) -> None:
+        """Pickle finds a function or class by name, so one that has lost its name needs another for those who kept it."""
+        original, spare = self.original, "_unpatched"
+        if not (self.is_definition and isinstance(original, FunctionType | type)):
+            return
+        home = vars(sys.modules.get(original.__module__, self.owner))
+        name = original.__qualname__
+        if self.current is original and name.endswith(spare) and home.get(name) is original:
+            del home[name]
+            original.__qualname__ = name.removesuffix(spare)
+        elif self.current is not original and home.get(name) is self.current:
+            with suppress(TypeError):  # a class written in C
+                original.__qualname__ = name + spare
+                home[name + spare] = original
+
     def _refuse_conflict(self, patches: list[Patch]) -> None:
         rivals = [patch for patch in patches if patch.action is not Action.WRAP]
         replacement = next((patch for patch in rivals if patch.action is Action.REPLACE), None)
@@ -80,18 +97,24 @@ class Site:
             value = self._edit(inner, edits)
         for given in (self.patches[patch] for patch in patches if patch.action is Action.REPLACE):
             value, own_dress = undress(given)
-            if not callable(inner) or (is_property(base) and (is_property(given) or not callable(given))):
+            if not kernels.is_code(inner) or (is_property(base) and (is_property(given) or not kernels.is_code(given))):
                 dress = own_dress  # a property may bring its own setter, or give way to a constant
             else:
                 value = replaced(inner, value, self.target, method=method)
-            if method and inner is base and callable(inner) and not hasattr(type(value), "__get__"):
+            if method and inner is base and kernels.is_code(inner) and not hasattr(type(value), "__get__"):
                 raise Refusal(f"a {type(value).__name__} would not be passed `self`; replace a method by a function")
         for patch in patches:
             if patch.action is Action.WRAP:
-                value = wrapped(value, undress(self.patches[patch])[0], self.target, method=method)
+                wrapper = undress(self.patches[patch])[0]
+                value = wrapped(value, wrapper, self.target, method=method, once=pytorch.redispatches(inner))
         if value is inner:
             return base
-        if self.in_class and callable(inner) and not hasattr(type(base), "__get__") and type(value) is FunctionType:
+        if (
+            self.in_class
+            and kernels.is_code(inner)
+            and not hasattr(type(base), "__get__")
+            and type(value) is FunctionType
+        ):
             return staticmethod(value)  # the original took no `self`
         return dress(value)
 
@@ -127,7 +150,7 @@ def is_definition(target: Target, owner: Any, value: Any) -> bool:
 
     The alternative is a constant, or something borrowed (`from time import sleep`), where it stands for one name.
     """
-    if not isinstance(owner, ModuleType) or not callable(value):
+    if not isinstance(owner, ModuleType) or not kernels.is_code(value):
         return False
     home = getattr(kernels.body(value), "__module__", None)
     return package_of(home).lstrip("_") == package_of(target.module).lstrip("_")

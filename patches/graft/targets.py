@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from graft import imports
 from graft.errors import Refusal
+from graft.signatures import signature_of
 
 MISSING: Any = object()
 
@@ -74,14 +75,14 @@ def has(target: str, param: str | None = None) -> bool:
         if f"{module}.".startswith(f"{error.name}."):
             return False
         raise
-    for name in qualname.split(".") if qualname else ():
+    names = qualname.split(".") if qualname else []
+    for depth, name in enumerate(names, 1):
         owner, value = value, getattr(value, name, MISSING)
         if value is MISSING:
-            if imports.unfinished(module) and owner is sys.modules[module]:
+            if depth == 1 and imports.unfinished(module):
                 raise ImportError(f"cannot tell yet whether {target} exists: {module} is half imported", name=module)
-            return param is None and any(name in inspect.get_annotations(c) for c in getattr(owner, "__mro__", ()))
-    from graft.signatures import signature_of
-
+            is_field = any(name in inspect.get_annotations(cls) for cls in getattr(owner, "__mro__", ()))
+            return is_field and depth == len(names) and param is None
     return param is None or param in getattr(signature_of(value), "parameters", ())
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from functools import cache
 from importlib import metadata
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -28,6 +29,7 @@ def base_release(version: str) -> Version:
     return release
 
 
+@cache
 def specifier(text: str) -> SpecifierSet:
     try:
         return SpecifierSet(text)
@@ -35,6 +37,7 @@ def specifier(text: str) -> SpecifierSet:
         raise Refusal(f"{text!r} is not a version specifier such as '>=0.33,<0.35'") from None
 
 
+@cache
 def admits(versions: str, version: str) -> bool:
     """Whether the PEP 440 specifier `versions` holds for the base release of `version`."""
     return base_release(version) in specifier(versions)
@@ -54,6 +57,7 @@ class Installed:
     def mismatch(self, versions: Mapping[str, str]) -> str | None:
         """Why these versions are not the ones installed, or None if they are."""
         for distribution, wanted in versions.items():
+            specifier(wanted)  # a typing error must show on machines without the distribution too
             variable = override_variable(distribution)
             version = os.environ.get(variable) or self._version(distribution)
             if version is None and distribution != self._upstream:

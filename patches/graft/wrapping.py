@@ -11,7 +11,9 @@ from inspect import Parameter, Signature
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
+from graft import pytorch
 from graft.errors import Refusal
+from graft.kernels import is_code
 from graft.replacing import named
 from graft.signatures import POSITIONAL, is_async, require_fit, signature_of
 from graft.targets import Target
@@ -33,10 +35,11 @@ _KINDS: dict[Callable[[Any], bool], str] = {
 _PASS = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}", Parameter.VAR_KEYWORD: "**{0}"}
 
 
-def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool) -> Any:
+def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool, once: bool) -> Any:
+    """`original`, called through `wrapper`. With `once`, not again while that is running."""
     if isinstance(original, type):
         raise Refusal("a class cannot be wrapped: wrap its __init__, or replace it by a subclass")
-    if not callable(original):
+    if not is_code(original):
         raise Refusal(f"its type is {type(original).__name__}, which cannot be called, so not wrapped")
     if is_async(wrapper) and not is_async(original):
         raise Refusal("only the wrapper is async")
@@ -48,7 +51,7 @@ def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool) -> Any
 
         return Wrapped(original, wrapper, target)
 
-    forward = named(_forwarder(original, wrapper, outer, target), target)
+    forward = named(_forwarder(original, wrapper, outer, target, once), target)
     forward.__doc__ = original.__doc__
     forward.__annotations__ = getattr(original, "__annotations__", {})
     vars(forward).update(getattr(original, "__dict__", {}), __signature__=inner)
@@ -71,7 +74,7 @@ def _without_first(wrapper: Any) -> Signature:
     return Signature(parameters[1:])
 
 
-def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target) -> FunctionType:
+def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target, once: bool) -> FunctionType:
     parameters = signature.parameters.values()
     template = next((text for is_kind, text in _KINDS.items() if is_kind(original)), _PLAIN)
     code = _compile(template, tuple((p.name, p.kind) for p in parameters))
@@ -86,7 +89,8 @@ def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target
     )
     # The original's globals, because its annotations may be strings.
     namespace = getattr(original, "__globals__", None) or getattr(wrapper, "__globals__", globals())
-    forward = FunctionType(code, namespace, closure=(CellType(original), CellType(wrapper)))
+    callee = pytorch.outermost_only(wrapper) if once else wrapper
+    forward = FunctionType(code, namespace, closure=(CellType(original), CellType(callee)))
     optional = [p for p in parameters if p.default is not p.empty]
     forward.__defaults__ = tuple(p.default for p in optional if p.kind in POSITIONAL) or None
     forward.__kwdefaults__ = {p.name: p.default for p in optional if p.kind not in POSITIONAL} or None
