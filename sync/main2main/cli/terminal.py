@@ -67,11 +67,14 @@ def _progress_bar() -> Iterator[None]:
         yield
         return
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Starting", total=None)
-        with progress.listening(
-            lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
-        ):
+
+        def show(stage: str, done: int, total: int) -> None:
+            bar.update(task, description=escape(stage), completed=done, total=total or 1)
+
+        with progress.listening(show):
             yield

@@ -12,6 +12,7 @@ from main2main.upstream.partial import with_missing_blobs
 from main2main.upstream.store import Store, open_repository
 
 _MAIN = ("refs/remotes/upstream/main", "refs/remotes/origin/main", "refs/remotes/origin/HEAD", "refs/heads/main")
+_TAG_AND_COMMIT = "%(refname:strip=2) %(objectname) %(*objectname)"  # The last is empty unless the tag is annotated.
 
 
 class Clone(Upstream):
@@ -89,9 +90,7 @@ class Clone(Upstream):
     def _releases(self) -> dict[str, str]:
         """The version of each commit that has a release tag. A final release wins over its candidates."""
         tagged = []
-        for line in self._git.for_each_ref(
-            "--format=%(refname:strip=2) %(objectname) %(*objectname)", "refs/tags/v*"
-        ).splitlines():
+        for line in self._git.for_each_ref(f"--format={_TAG_AND_COMMIT}", "refs/tags/v*").splitlines():
             tag, *_, commit = line.split()
             with contextlib.suppress(InvalidVersion):
                 tagged.append((Version(tag), commit, tag.removeprefix("v")))
@@ -102,6 +101,7 @@ class Clone(Upstream):
 
 
 def _after(version: Version) -> str:
+    """The next version: the last number goes up."""
     if version.pre:
         return f"{version.base_version}{version.pre[0]}{version.pre[1] + 1}"
     if version.post is not None:

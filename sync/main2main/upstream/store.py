@@ -3,6 +3,7 @@
 import itertools
 import re
 import subprocess
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -33,15 +34,17 @@ def open_repository(path: Path) -> git.Repo:
 class Store:
     def __init__(self, repo: git.Repo) -> None:
         self.repo = repo
+        self._asking = threading.Lock()
 
     def obtain(self, sha: str) -> str:
         """The hash of a revision's commit, once it is in the store. Only a store that fills on demand has work here."""
         return sha
 
     def lookup(self, name: str) -> tuple[str, bytes] | None:
-        """The hash and content of an object, if there is one. One git process answers every call."""
+        """An object's hash and content, if it exists. One git process answers every call, of every thread."""
         try:
-            sha, _, _, content = self.repo.git.get_object_data(name)
+            with self._asking:
+                sha, _, _, content = self.repo.git.get_object_data(name)
         except ValueError:
             return None
         return git.compat.safe_decode(sha), content

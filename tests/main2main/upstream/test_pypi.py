@@ -114,6 +114,14 @@ def test_damage_changes_no_result(releases, cache, damage):
     assert source("0.9.0") == "version = '0.9.0'"
 
 
+def test_threads_can_share_a_store(releases):
+    pypi = PyPI()
+    versions = ["0.9.0", "0.10.0", "0.11.0"] * 40
+    blobs = [f"{pypi.resolve(version).sha}:vllm/a.py" for version in versions]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(pypi.store.read, blobs)) == [f"version = '{version}'" for version in versions]
+
+
 def test_runs_can_share_an_empty_cache(releases):
     versions = ["0.9.0", "0.9.0", "0.10.0", "0.11.0"]
     with ThreadPoolExecutor(4) as pool:
