@@ -69,7 +69,7 @@ class Remote:
         )
         if status == 0:
             return output
-        said = " ".join(errors.split())
+        said = self.token.hidden_in(errors)
         if _REFUSED.search(said):
             raise self.token.refused(f"{'push to' if command == 'push' else 'read'} {self.branch.repository}", said)
         raise BadInput(f"git {command} failed for {self.branch.repository} ({said})")

@@ -23,6 +23,10 @@ class Token:
     def git_header(self) -> str:
         return "Authorization: Basic " + base64.b64encode(f"x-access-token:{self.secret}".encode()).decode()
 
+    def hidden_in(self, answer: str) -> str:
+        """A forge's words on one line. Some quote the token that they refuse."""
+        return " ".join(answer.replace(self.secret, "***").split())
+
     def refused(self, action: str, answer: str) -> BadInput:
         return BadInput(f"the token in {self.variable} cannot {action} ({answer}); it needs {self.permissions}")
 

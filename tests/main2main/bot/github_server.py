@@ -113,7 +113,7 @@ class GitHub:
         if not url.path.startswith("/api/"):
             return self._git(method, url, headers, data)
         if headers["Authorization"] != f"Bearer {TOKEN}":
-            return 401, {}, {"message": "Bad credentials"}
+            return 401, {}, {"message": f"Bad credentials: {headers['Authorization']}"}
         fault = self.faults.pop(0) if self.faults and self.faults[0].method == method else None
         if fault is None or fault.after_the_work:
             body = json.loads(data) if data else None

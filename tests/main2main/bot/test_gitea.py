@@ -217,7 +217,7 @@ def test_from_a_fork_among_pages_of_other_pull_requests(scene, person, gitea):
     end = scene.rename("align")
     assert "Updated" in scene.bot("--fork", fork)
     pull = person.api("GET", "/pulls/1")
-    assert pull["head"]["repo"]["full_name"] == fork
+    assert (pull["head"]["repo"]["full_name"], pull["allow_maintainer_edit"]) == (fork, True)
     assert end[:8] in pull["title"]
     assert person.check_out() == theirs
 

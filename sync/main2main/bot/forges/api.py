@@ -55,7 +55,7 @@ class Api:
             raise ApiError(f"cannot reach {self.url} ({type(error).__name__})") from None
         if response.ok:
             return response
-        said = " ".join(f"{response.status_code} {answer.get('message', '')} {answer.get('errors') or ''}".split())
+        said = self._token.hidden_in(f"{response.status_code} {answer.get('message', '')} {answer.get('errors') or ''}")
         if response.status_code in _REFUSALS and not _rate_limited(response):
             raise self._token.refused(f"{method} {url}", said)
         raise ApiError(f"{method} {url} failed ({said})")

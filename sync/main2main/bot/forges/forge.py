@@ -75,6 +75,10 @@ class Forge(ABC):
     @abstractmethod
     def _create(self, description: Description) -> PullRequest: ...
 
+    @property
+    def from_fork(self) -> bool:
+        return self.head.repository != self.base.repository
+
     def current(self) -> PullRequest | None:
         return next(self.pull_requests("open"), None)
 
@@ -84,6 +88,7 @@ class Forge(ABC):
         except ApiError:
             # If the answer to a first attempt was lost, the second is refused as a duplicate.
             if pull := self.current():
+                self.update(pull, description)
                 return pull
             raise
 

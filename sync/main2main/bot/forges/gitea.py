@@ -25,8 +25,11 @@ class Gitea(Forge):
         self.api.call("PATCH", f"{self.pulls}/{pull.number}", **_fields(description))
 
     def _create(self, description: Description) -> PullRequest:
-        head = self.head.name if self.head.repository == self.base.repository else self.head.label
-        return _read(self.api.call("POST", self.pulls, head=head, base=self.base.name, **_fields(description)))
+        head = self.head.label if self.from_fork else self.head.name
+        pull = _read(self.api.call("POST", self.pulls, head=head, base=self.base.name, **_fields(description)))
+        if self.from_fork:  # maintainers finish the work on this branch
+            self.api.call("PATCH", f"{self.pulls}/{pull.number}", allow_maintainer_edit=True)
+        return pull
 
 
 def _fields(description: Description) -> dict[str, str]:

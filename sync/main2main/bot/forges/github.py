@@ -32,7 +32,7 @@ class GitHub(Forge):
 
     def _create(self, description: Description) -> PullRequest:
         fields = {"title": description.title, "body": description.body, "draft": description.draft}
-        if self.head.repository != self.base.repository:
+        if self.from_fork:
             # Maintainers finish the work on this branch, which an organisation's fork cannot let them do.
             fields |= {"head_repo": self.head.repository, "maintainer_can_modify": self.head.personal}
         return _read(self.api.call("POST", self.pulls, head=self.head.label, base=self.base.name, **fields))
