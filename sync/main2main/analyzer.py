@@ -4,7 +4,7 @@ import ast
 import gc
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from main2main.changes import Place
@@ -43,11 +43,17 @@ class Analyzer:
         gc.set_threshold(1_000_000)
 
     def check(
-        self, plugin: Plugin, start: Revision, end: Revision, *, release: Revision | None = None
+        self,
+        plugin: Plugin,
+        start: Revision,
+        end: Revision,
+        *,
+        release: Revision | None = None,
+        files: Collection[str] | None = None,
     ) -> list[Finding]:
-        """What works at `start` and not at `end`, and what does not work on the release."""
-        found = self._findings(plugin, "check", start, end)
-        return self._with_release(plugin, found, end, release)
+        """What works at `start` and not at `end`, and what does not work on the release: in `files`, or in all."""
+        found = self._findings(plugin, "check", start, end, files)
+        return self._with_release(plugin, found, end, release, files)
 
     def audit(self, plugin: Plugin, revision: Revision, *, release: Revision | None = None) -> list[Finding]:
         """What is broken, stale or dead at one revision."""
@@ -61,31 +67,48 @@ class Analyzer:
         )
 
     def _with_release(
-        self, plugin: Plugin, found: list[Finding], main: Revision, release: Revision | None
+        self,
+        plugin: Plugin,
+        found: list[Finding],
+        main: Revision,
+        release: Revision | None,
+        files: Collection[str] | None = None,
     ) -> list[Finding]:
         if release and release != main:
             known = {(finding.site, finding.symbol) for finding in found}
-            there = self._findings(plugin, "release", main, release)
+            there = self._findings(plugin, "release", main, release, files)
             found = found + [
                 each for each in there if each.severity is Severity.BREAK and (each.site, each.symbol) not in known
             ]
         return found
 
-    def _findings(self, plugin: Plugin, purpose: str, start: Revision, end: Revision) -> list[Finding]:
-        key = digest(purpose, repr(start), repr(end), *self._cataloguer.keys(plugin).values())
+    def _findings(
+        self, plugin: Plugin, purpose: str, start: Revision, end: Revision, files: Collection[str] | None = None
+    ) -> list[Finding]:
+        key = digest(
+            purpose, repr(start), repr(end), repr(files and sorted(files)), *self._cataloguer.keys(plugin).values()
+        )
         found: list[Finding] | None = self._memo.get(key)
         if found is None:
-            found = self._examine(plugin, purpose, start, end)
+            found = [
+                each
+                for each in self._examine(plugin, purpose, start, end, files)
+                if files is None or each.site.file in files
+            ]
             self._memo.put(key, found)
         return found
 
-    def _examine(self, plugin: Plugin, purpose: str, start: Revision, end: Revision) -> list[Finding]:
+    def _examine(
+        self, plugin: Plugin, purpose: str, start: Revision, end: Revision, files: Collection[str] | None
+    ) -> list[Finding]:
         def prepare() -> None:
             if start != end and purpose != "outlived":
                 self._archive.diff(start, end)
 
         catalogue = self._cataloguer.catalogue(plugin, prepare)
-        examination = Examination(catalogue, History(self._archive, start, end), self._progress, purpose == "release")
+        examination = Examination(
+            catalogue, History(self._archive, start, end), self._progress, purpose == "release", files
+        )
         if purpose == "outlived":
             oldest = examination.world(end)
             return _findings(

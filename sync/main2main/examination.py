@@ -1,16 +1,19 @@
 """Puts every use of the plugin through the checks, and finds the commit behind each problem."""
 
 import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from main2main.changes import Moved, Removed
+from main2main.checks.gone import is_switched_off
 from main2main.checks.moves import as_move
 from main2main.checks.problem import Case, Problem
+from main2main.checks.relevance import Relevance
 from main2main.checks.stages import STAGES, Check, Stage
 from main2main.index import terms
-from main2main.index.history import Diff, History
+from main2main.index.diff import Diff
+from main2main.index.history import History
 from main2main.index.successors import Succession
 from main2main.index.terms import Term
 from main2main.index.world import World
@@ -35,6 +38,9 @@ class Examination:
     on_release: bool = False
     """The end of the history is a release that the plugin also supports."""
 
+    only: Collection[str] | None = None
+    """The files to examine, if not all."""
+
     _worlds: dict[Revision, World] = field(default_factory=dict)
     _moves: dict[Term, Term] = field(default_factory=dict)
     _hosts: dict[Term, list[Term]] = field(default_factory=dict)
@@ -50,11 +56,12 @@ class Examination:
 
     def verdicts(self) -> Iterator[Verdict]:
         self._find_hosts()
+        relevance = Relevance(self._case())
         for number, stage in enumerate(STAGES):
             moves: dict[Term, Term] = {}
-            yield from self._run(stage, moves)
+            yield from self._run(stage, relevance, moves)
             if number == 0:
-                moves |= dict(self._moves_already_followed())
+                moves |= dict(self._moves_already_followed(relevance))
             if moves:
                 self._moves, self._worlds = self._moves | moves, {}
 
@@ -71,21 +78,29 @@ class Examination:
         if hosts:
             self._hosts, self._worlds = hosts, {}
 
-    def _run(self, stage: Stage, moves: dict[Term, Term]) -> Iterator[Verdict]:
+    def _case(self) -> Case:
         old, new = self.world(self.history.start), self.world(self.history.end)
-        case = Case(old, new, self.history, self.catalogue, self.on_release)
+        return Case(old, new, self.history, self.catalogue, self.on_release)
+
+    def _run(self, stage: Stage, relevance: Relevance, moves: dict[Term, Term]) -> Iterator[Verdict]:
+        case = self._case()
+        old, new = case.old, case.new
         guesser = Guesser(self.catalogue, old)
         for kind, checks in stage.items():
             uses = self.catalogue.all(kind)
             for done, (file, use, locations) in enumerate(uses):
                 if done % 512 == 0:
                     self.progress("Checking", done, len(uses))
-                if not new.runs(use.guard):
+                # Imports are followed in all files, since a class in one may derive from a moved class through another.
+                is_wanted = self.only is None or file in self.only or kind in (Reference, Patch)
+                if not (is_wanted and relevance.concerns(use) and new.runs(use.guard)):
                     continue
                 if kind in (Access, Call) and not case.is_audit and not self.on_release:
                     use = use._replace(term=guesser.anchor(file, use.term))
                 for check in checks:
                     for problem in check(use, case):
+                        if is_switched_off(case, use.guard):
+                            continue
                         if case.is_audit or self.on_release:
                             yield Verdict(file, locations, problem, None)
                         elif not self._shows(check, use, case.at(old), problem):
@@ -126,11 +141,16 @@ class Examination:
             self._successors[term, after] = found
         return self._successors[term, after]
 
-    def _moves_already_followed(self) -> Iterator[tuple[Term, Term]]:
+    def _moves_already_followed(self, relevance: Relevance) -> Iterator[tuple[Term, Term]]:
         """Where the imports that only the end has came from, so that their other changes are still seen."""
         old, new = self.world(self.history.start), self.world(self.history.end)
         for _, use, _ in self.catalogue.all(Reference) if old is not new else ():
-            if terms.is_upstream(use.term) and not old.exists(use.term) and new.exists(use.term):
+            if (
+                terms.is_upstream(use.term)
+                and relevance.concerns(use)
+                and not old.exists(use.term)
+                and new.exists(use.term)
+            ):
                 backwards = Succession(new, old, Diff(self.history.diff.hunks, backwards=True))
                 target = use.term.replace(".", "/") if new.module(use.term.replace(".", "/")) else use.term
                 if origin := backwards.of(target):

@@ -6,7 +6,7 @@ from main2main.changes import Removed
 from main2main.checks.problem import Case, Problem, dotted, short
 from main2main.findings import Kind, Role
 from main2main.index import terms
-from main2main.index.conditions import Guard, TypeChecking
+from main2main.index.conditions import Guard, Has, TypeChecking, required
 from main2main.index.definitions import Class, Module
 from main2main.index.terms import Term
 from main2main.index.values import Foreign, Instance, Member, Super, Value
@@ -30,6 +30,11 @@ def missing(case: Case, term: Term, guard: Guard) -> Term | None:
     # With nothing to compare with, only a scope that shows all of its names can be said to lack one.
     homes = [_closed(case, owner, name) for owner in owners]
     return terms.step(homes[0].term, name) if homes[0] and all(homes) else None
+
+
+def is_switched_off(case: Case, guard: Guard) -> bool:
+    """Behind a test for an attribute that upstream took away. One revision cannot tell that nobody else sets it."""
+    return any(isinstance(test, Has) and "." in test.term and missing(case, test.term, ()) for test in required(guard))
 
 
 def removal(kind: Kind, term: Term, role: Role, case: Case) -> Problem:

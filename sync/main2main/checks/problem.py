@@ -27,7 +27,7 @@ class Case:
 
     @property
     def is_audit(self) -> bool:
-        return self.history.start == self.history.end
+        return self.history.is_point
 
     def is_known(self, name: str) -> bool:
         """Whether upstream may have the word anywhere. A range is about what changed, and does not look."""

@@ -43,9 +43,9 @@ def check_indexing(use: Indexing, case: Case) -> Iterator[Problem]:
     name = terms.leaf(use.term)
     if case.old is case.new or not (paths := case.history.touching(name)):
         return
-    wrapped = re.compile(rf"(\S+(?<!\bself)\.{name} = )\[(\w+)\]$", re.MULTILINE)
     for path in paths:
-        if not (match := wrapped.search(case.history.diff.hunks[path])):
+        hunks = case.history.diff.hunks[path]
+        if f".{name} = [" not in hunks or not (match := re.search(rf"(?m)(\.(?<!self\.){name} = )\[(\w+)\]$", hunks)):
             continue
         before, after = case.old.upstream.file(path), case.new.upstream.file(path)
         if before and after and match[0] in before.text and f"{match[1]}{match[2]}\n" in after.text:

@@ -83,6 +83,8 @@ _VERSIONS = [f"{module}.__version{form}__" for module in (PACKAGE, f"{PACKAGE}/v
 
 
 def negated(condition: Condition) -> Condition:
+    if isinstance(condition, Not):
+        return condition.condition
     return UNDECIDED if condition == UNDECIDED else Not(condition)
 
 
@@ -94,6 +96,16 @@ def parts(guard: Guard) -> Iterator[Condition]:
                 yield from parts((inner,))
             case All(inner_ones):
                 yield from parts(inner_ones)
+            case _:
+                yield condition
+
+
+def required(guard: Guard) -> Iterator[Condition]:
+    """The tests that must each be true."""
+    for condition in guard:
+        match condition:
+            case All(inner_ones):
+                yield from required(inner_ones)
             case _:
                 yield condition
 

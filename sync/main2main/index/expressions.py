@@ -113,6 +113,8 @@ class Expressions:
         name = terms.leaf(generic)
         if name in _TRANSPARENT:
             return [term for each in arguments[: None if name == "Union" else 1] for term in self.alternatives(each)]
+        if name == "Literal":
+            return list(dict.fromkeys(self.constant(each) for each in arguments if isinstance(each, ast.Constant)))
         if name in ("type", "Type"):
             return [term.removesuffix(".()") for each in arguments for term in self.alternatives(each)]
         if kind := _CONTAINERS.get(name):

@@ -1,47 +1,14 @@
 """Upstream's files over a range of revisions, and where in them a word is worth looking for."""
 
 import functools
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
+from main2main.index.diff import HUNK_HEADER, Diff, words_in
 from main2main.index.snapshot import Library, Snapshot
 from main2main.upstream import Revision, Upstream
-
-_SEPARATORS = str.maketrans({chr(code): " " for code in range(128) if not re.match(r"\w", chr(code))})
-
-
-def words_in(text: str) -> set[str]:
-    return set(text.translate(_SEPARATORS).split())
-
-
-@dataclass(frozen=True)
-class Diff:
-    hunks: dict[str, str]
-    """By file, without context."""
-    backwards: bool = False
-
-    def removed(self, path: str) -> list[str]:
-        return self._lines(path, "+" if self.backwards else "-")
-
-    def added(self, path: str) -> list[str]:
-        return self._lines(path, "-" if self.backwards else "+")
-
-    def _lines(self, path: str, sign: str) -> list[str]:
-        return [line[1:].strip() for line in self.hunks.get(path, "").split("\n") if line.startswith(sign)]
-
-    @cached_property
-    def _files(self) -> dict[str, set[str]]:
-        return {path: words_in(hunks) for path, hunks in self.hunks.items()}
-
-    @cached_property
-    def words(self) -> set[str]:
-        return set[str]().union(*self._files.values())
-
-    def touching(self, word: str) -> list[str]:
-        return [path for path, words in self._files.items() if word in words] if word in self.words else []
 
 
 class Archive:
@@ -49,16 +16,46 @@ class Archive:
 
     def __init__(self, upstream: Upstream) -> None:
         self.upstream = upstream
+        upstream.store.repo.git.set_persistent_git_options(c=f"diff.default.xfuncname={HUNK_HEADER}")
         self.version = functools.cache(upstream.version)
         self._library = Library(upstream.store.read)
         self._snapshots: dict[Revision, Snapshot] = {}
+        self._steps: dict[Revision, tuple[Revision, dict[str, str | None]]] = {}
+        """For a revision: the one before it, and the files that differ."""
+        self._walks: list[list[Revision]] = []
         self._diffs: dict[tuple[Revision, Revision], Future[Diff]] = {}
         self._words_by_blob: dict[str, frozenset[str]] = {}
         self._words: dict[Revision, frozenset[str]] = {}
 
+    def walk(self, start: Revision, end: Revision) -> list[Revision]:
+        """The start, and each step from there to the end."""
+        for known in self._walks:
+            if start in known and end in known and (part := known[known.index(start) : known.index(end) + 1]):
+                return part
+        way = self.upstream.walk(start, end)
+        if end.id == end.sha:  # Comparing releases from PyPI would download each.
+            self._learn_steps(way)
+        self._walks.append([start, *way[1:]] if len(way) > 1 else [start, end])
+        return self._walks[-1]
+
+    def _learn_steps(self, way: Sequence[Revision]) -> None:
+        """One git process for the trees of a whole range, in place of one for each tree that a bisection visits."""
+        changes = self.upstream.store.changes([revision.sha for revision in way])
+        self._steps.update(zip(way[1:], zip(way[:-1], changes, strict=True), strict=True))
+
     def snapshot(self, revision: Revision) -> Snapshot:
         if revision not in self._snapshots:
-            self._snapshots[revision] = Snapshot(self._library, self.upstream.store.tree(revision.sha))
+            base, steps = revision, []
+            while base not in self._snapshots and base in self._steps:
+                base, changed = self._steps[base]
+                steps.append(changed)
+            tree = dict(self._snapshots[base].tree) if base in self._snapshots else self.upstream.store.tree(base.sha)
+            for path, blob in (change for changed in reversed(steps) for change in changed.items()):
+                if blob:
+                    tree[path] = blob
+                else:
+                    del tree[path]
+            self._snapshots[revision] = Snapshot(self._library, tree)
         return self._snapshots[revision]
 
     def diff(self, before: Revision, after: Revision) -> Future[Diff]:
@@ -92,16 +89,19 @@ class History:
     start: Revision
     end: Revision
 
-    @property
+    @cached_property
     def diff(self) -> Diff:
         """Between the two ends."""
         return self.archive.diff(self.start, self.end).result()
 
     @cached_property
     def revisions(self) -> list[Revision]:
-        """The start, and each step from there to the end."""
-        return [self.start, *self.archive.upstream.walk(self.start, self.end)[1:]]
+        return self.archive.walk(self.start, self.end)
+
+    @cached_property
+    def is_point(self) -> bool:
+        return self.start == self.end
 
     def touching(self, word: str) -> list[str]:
         """The files in which the range changed a line with this word. Without a range, all that have it."""
-        return self.archive.mentions(self.end, word) if self.start == self.end else self.diff.touching(word)
+        return self.archive.mentions(self.end, word) if self.is_point else self.diff.touching(word)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from main2main.index import terms
 from main2main.index.definitions import Class, Definition, Module
-from main2main.index.history import Diff, words_in
+from main2main.index.diff import Diff, words_in
 from main2main.index.snapshot import term_of
 from main2main.index.terms import Term, step
 from main2main.index.world import World

@@ -1,0 +1,51 @@
+"""Passes over the uses that a range cannot have touched: most of a plugin, for any range."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from main2main.checks.problem import Case
+from main2main.index import terms
+from main2main.index.definitions import Class
+from main2main.index.diff import words_in
+from main2main.uses.records import Access, Call, Indexing, Reference, Use
+
+_CLASS_HEADER = re.compile(r"^-\s*class (\w+)\(|@@ class (\w+)\($", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Relevance:
+    case: Case
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """What the changed lines define, the files that came or went, and all that a changed class had inherited."""
+        old, new, diff = self.case.old, self.case.new, self.case.history.diff
+        names = set(diff.redefined)
+        for path, hunks in diff.hunks.items():
+            if path not in old.upstream.tree or path not in new.upstream.tree:
+                names |= words_in(path)
+            elif "class " in hunks:
+                for name in {"".join(groups) for groups in _CLASS_HEADER.findall(hunks)}:
+                    was, now = (getattr(world.upstream.file(path), "definitions", {}).get(name) for world in (old, new))
+                    if isinstance(was, Class) and isinstance(now, Class) and was.bases != now.bases:
+                        names.update(*(words_in(base.text) for base in old.classes(was)[1:]))
+        return names
+
+    def concerns(self, use: Use) -> bool:
+        if use.guard or self.case.is_audit:
+            return True
+        if isinstance(use, Reference):
+            return not self._names.isdisjoint(use.term.replace("/", ".").split("."))
+        if isinstance(use, Indexing):
+            return terms.leaf(use.term) in self.case.history.diff.words
+        if isinstance(use, Access):
+            receiver, _, name = use.term.rpartition(".")
+            source = terms.leaf(receiver.removesuffix(".()"))
+            # The attribute or function that gives the receiver may now give an object of another class.
+            return name in self._names or (source in self._names and not source[:1].isupper())
+        if isinstance(use, Call):
+            name = terms.leaf(use.term)
+            is_method = name.islower() and name != "__init__" and not terms.is_static(use.term)
+            return not is_method or name in self._names or name in self.case.catalogue.assigned
+        return True

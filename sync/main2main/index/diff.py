@@ -1,0 +1,59 @@
+"""The changed lines between two revisions, and the names that they are about."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+HUNK_HEADER = r"^[[:space:]]*((class|def|async def) .*)$"
+"""For git: by default it heads a hunk inside a method with the class."""
+
+_SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") or code > 127 else ord(" ") for code in range(256))
+_DEFINITION = re.compile(r"(?:def|class) (\w+)")
+_BOUND = re.compile(r"""^[-+] *(?:(?:self|cls)\.|["'])?(\w+)(?:["']?: | = |["']?,?$| as )""", re.MULTILINE)
+_BINDS_SEVERAL = re.compile(r"^[-+] *((?:from |import |self\.register_|setattr|\(?[\w.]+, .* = ).*)", re.MULTILINE)
+
+
+def words_in(text: str) -> set[str]:
+    return set(text.encode().translate(_SEPARATORS).decode().split())
+
+
+@dataclass(frozen=True)
+class Diff:
+    hunks: dict[str, str]
+    """By file, without context."""
+    backwards: bool = False
+
+    def removed(self, path: str) -> list[str]:
+        return self._lines(path, "+" if self.backwards else "-")
+
+    def added(self, path: str) -> list[str]:
+        return self._lines(path, "-" if self.backwards else "+")
+
+    def _lines(self, path: str, sign: str) -> list[str]:
+        return [line[1:].strip() for line in self.hunks.get(path, "").split("\n") if line.startswith(sign)]
+
+    @cached_property
+    def _files(self) -> dict[str, set[str]]:
+        return {path: words_in(hunks) for path, hunks in self.hunks.items()}
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set[str]().union(*self._files.values())
+
+    @cached_property
+    def _touching(self) -> dict[str, list[str]]:
+        return {}
+
+    def touching(self, word: str) -> list[str]:
+        if word not in self._touching:
+            self._touching[word] = (
+                [path for path, words in self._files.items() if word in words] if word in self.words else []
+            )
+        return self._touching[word]
+
+    @cached_property
+    def redefined(self) -> set[str]:
+        """Every name whose definition, import or assignment may have changed, and then some."""
+        text = "".join(self.hunks.values())
+        several = words_in(" ".join(_BINDS_SEVERAL.findall(text)))
+        return {*_DEFINITION.findall(text), *_BOUND.findall(text), *several}
