@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from main2main.changes import Place
+from main2main.changes import Place, SignatureChanged
 from main2main.checks import patches
 from main2main.checks.problem import dotted
 from main2main.examination import Examination, Verdict
@@ -201,14 +201,19 @@ def _findings(plugin: Plugin, verdicts: Iterable[Verdict]) -> list[Finding]:
                 problem.change,
                 accepted=_accepted(plugin, site),
             )
-            key = file, span, problem.kind, problem.symbol if problem.kind is not Kind.ATTRIBUTE_TYPE else "", cause
+            key = file, span, problem.kind, problem.detail if problem.role is Role.CLASS else None, cause
             found[key] = _joined(found[key], finding) if key in found else finding
     return sorted(found.values(), key=lambda each: (each.site.file, each.site.line, each.site.span.column, each.symbol))
 
 
 def _joined(first: Finding, second: Finding) -> Finding:
     if first.kind is not Kind.BODY_DRIFT:
-        return first
+        is_further = first.message != second.message and isinstance(first.change, SignatureChanged)
+        return (
+            replace(first, message=f"{first.message} It {second.message.split(' ', 1)[1]}")
+            if is_further and second.message.split(" ", 1)[1] not in first.message
+            else first
+        )
     old, new = (
         "\n".join(dict.fromkeys(filter(None, pair))) if pair[1] not in pair[0] else pair[0]
         for pair in ((first.old, second.old), (first.new, second.new))

@@ -25,20 +25,14 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
 
 def _stored(use: Access, case: Case) -> Iterator[Problem]:
     """Assigning never fails, but upstream will not see a value under a name that it has given up."""
-    name = terms.leaf(use.term)
-    if case.old is case.new or case.on_release or name not in case.history.diff.words:
+    receiver, _, name = use.term.rpartition(".")
+    if case.old is case.new or case.on_release or name not in case.history.diff.redefined:
         return
-    before, after = (
-        [owner for owner in map(lambda value: getattr(value, "of", None), world.resolve(use.term.rpartition(".")[0]))]
-        for world in (case.old, case.new)
-    )
-    match before, after:
-        case [Class() as was, *_], [Class() as now, *_] if case.new.is_traceable(now):
-            member = case.old.inherited(case.old.upstream_classes(was), name)
-            if member and not case.new.inherited(case.new.upstream_classes(now), name):
-                yield replace(
-                    removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=True
-                )
+    was, now = case.old.owner(receiver), case.new.owner(receiver)
+    if was and now and case.new.is_traceable(now):
+        member = case.old.inherited(case.old.upstream_classes(was), name)
+        if member and not case.new.inherited(case.new.upstream_classes(now), name):
+            yield replace(removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=True)
 
 
 def is_probed(use: Access) -> bool:

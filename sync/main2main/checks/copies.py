@@ -26,7 +26,9 @@ _TOKEN = re.compile(r"""#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[^\s
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _TELLING = 5
 """Tokens. A shorter statement, such as `return None`, is in any function."""
-_ALIKE = 0.8
+_LONG = 12
+"""Shared tokens that make two statements comparable, however they start."""
+_ALIKE = 0.7
 _COPIED_SHARE = 0.6
 
 
@@ -127,12 +129,13 @@ def _missed(mine: list[Line], old: list[Line], new: list[Line]) -> Iterator[tupl
 
 def _adapted(line: Line, successor: Line | None, mine: list[Line]) -> Line | None:
     """The copy's own variant of a line that upstream edited, if it lacks that edit."""
-    if (
-        successor is None
-        or (copy := _closest(line, [each for each in mine if each.tokens[:3] == line.tokens[:3]], 0.7)) is None
-    ):
+    words = set(line.tokens)
+    near = [
+        each for each in mine if each.tokens[:3] == line.tokens[:3] or len(words.intersection(each.tokens)) >= _LONG
+    ]
+    if successor is None or (copy := _closest(line, near, _ALIKE)) is None:
         return None
-    gained, lost = set(successor.tokens) - set(line.tokens), set(line.tokens) - set(successor.tokens)
+    gained, lost = set(successor.tokens) - words, words - set(successor.tokens)
     return copy if gained - set(copy.tokens) or (not gained and lost & set(copy.tokens)) else None
 
 

@@ -29,17 +29,24 @@ def overridden(world: World, use: Def) -> Function | None:
 def check_signature(use: Def, case: Case) -> Iterator[Problem]:
     after = overridden(case.new, use)
     own = after and case.new.function(use.term)
-    if not after or not own or own.is_property or after.is_property:
+    if not after or not own or own.is_property or after.is_property or own.takes_as(after):
         return
     before = overridden(case.old, use) or after
     if own.name == "__init__" and not _is_built_upstream(use, own, before, after, case):
         return
-    substitution = Substitution(case, own.signature, before.signature, after.signature, before.term, after.term)
-    for problem in substitution.problems(Kind.OVERRIDE_SIGNATURE):
-        # An override with parameters of its own is not meant for upstream's callers, if the plugin calls it itself.
-        made_to_differ = before.signature.get(str(problem.detail)) == after.signature.get(str(problem.detail))
-        if not (made_to_differ and own.name in case.catalogue.called and _needs_more(own, before)):
-            yield problem
+    # With parameters of its own, it is not meant for upstream's callers but for the plugin's.
+    if not (
+        own.name in case.catalogue.called
+        and _needs_more(own, before)
+        and _needs_more(own, after)
+        and not _mirrors(own, before)
+    ):
+        substitution = Substitution(case, own.signature, before.signature, after.signature, before.term, after.term)
+        yield from substitution.problems(Kind.OVERRIDE_SIGNATURE)
+
+
+def _mirrors(own: Function, base: Function) -> bool:
+    return len(own.signature.names) == len(base.signature.names)
 
 
 def _needs_more(own: Function, base: Function) -> bool:

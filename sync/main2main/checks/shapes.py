@@ -9,7 +9,7 @@ from main2main.checks.overrides import overridden
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role
 from main2main.index import terms
-from main2main.index.definitions import Class, Function
+from main2main.index.definitions import Function
 from main2main.index.terms import Term
 from main2main.index.values import Container, Foreign, Instance, Value
 from main2main.uses.records import Access, Call, Def, Indexing
@@ -27,15 +27,25 @@ _SEQUENCES = {"list", "List", "Sequence", "Iterable", "Iterator", "set"}
 
 
 def check_attribute(use: Access, case: Case) -> Iterator[Problem]:
-    if use.stored or case.old is case.new or terms.leaf(use.term) not in case.history.diff.words:
+    receiver, _, name = use.term.rpartition(".")
+    if case.old is case.new or name not in case.history.diff.redefined:
         return
-    member = case.old.find(use.term)
-    if not (member and member.owner.is_upstream and isinstance(member.owner, Class)):
+    was, now = case.old.owner(receiver), case.new.owner(receiver)
+    if was is None or now is None or not (member := case.old.inherited(case.old.upstream_classes(was), name)):
         return
-    before, after = _families(case.old.resolve(use.term)), _families(case.new.resolve(use.term))
+    before = _families(case.old.attribute(case.old.upstream_classes(was), name))
+    after = _families(case.new.attribute(case.new.upstream_classes(now), name))
     # From one class to another, the attributes that are then read show whether it matters.
-    if before and after and not before.keys() & after.keys():
-        yield _retyped(member.term, *(" or ".join(families.values()) for families in (before, after)))
+    if not before or not after or before.keys() & after.keys():
+        return
+    own = [cls for cls in case.new.classes(now) if not cls.is_upstream]
+    if use.stored:
+        # Upstream's methods will take what the plugin puts there for the new kind.
+        affected = bool(before.keys() & _families(case.new.attribute(own, name)).keys()) and not case.on_release
+    else:
+        affected = not any(case.new.always_sets(cls, name) for cls in own)
+    if affected:
+        yield _retyped(member.term, " or ".join(before.values()), " or ".join(after.values()))
 
 
 def check_indexing(use: Indexing, case: Case) -> Iterator[Problem]:

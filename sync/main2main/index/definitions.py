@@ -236,6 +236,15 @@ class Function(Definition):
     def signature(self) -> Signature:
         return Signature(()) if isinstance(self.header, ast.ClassDef) else Signature.of(self.header.args)
 
+    def takes_as(self, other: Function) -> bool:
+        """The two spell their parameters alike, as most overrides and their bases do: neither needs parsing."""
+        return self._parameters == other._parameters
+
+    @cached_property
+    def _parameters(self) -> str:
+        header = self.text[self.text.index("def ") : self._header_end]
+        return re.sub(r"\s+|,\s*(?=\))", "", header[header.index("(") :])
+
     @property
     def returns(self) -> ast.expr | None:
         return getattr(self.header, "returns", None)

@@ -57,6 +57,8 @@ class Expressions:
 
     def subscript(self, node: ast.Subscript) -> Term:
         container = self.value(node.value)
+        if terms.leaf(container) == "Literal":  # A type alias.
+            return self.declared(node).removesuffix(".()")
         return container if isinstance(node.slice, ast.Slice) else step(container, terms.ITEM)
 
     def constant(self, node: ast.Constant) -> Term:

@@ -24,6 +24,7 @@ class Archive:
         """For a revision: the one before it, and the files that differ."""
         self._walks: list[list[Revision]] = []
         self._diffs: dict[tuple[Revision, Revision], Future[Diff]] = {}
+        self._greps: dict[tuple[Revision, str], list[str]] = {}
         self._words_by_blob: dict[str, frozenset[str]] = {}
         self._words: dict[Revision, frozenset[str]] = {}
 
@@ -66,6 +67,12 @@ class Archive:
             self._diffs[before, after] = thread.submit(lambda: Diff(store.diff(before.sha, after.sha)))
             thread.shutdown(wait=False)
         return self._diffs[before, after]
+
+    def grep(self, revision: Revision, word: str) -> list[str]:
+        """Quicker than `mentions` for a word or two."""
+        if (revision, word) not in self._greps:
+            self._greps[revision, word] = self.upstream.store.grep(revision.sha, [word])[word]
+        return self._greps[revision, word]
 
     def words(self, revision: Revision) -> frozenset[str]:
         """All of them. This and `mentions` read every file."""

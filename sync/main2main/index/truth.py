@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
@@ -77,11 +78,13 @@ class Truth:
         if member := self._world.find(term):
             if not member.owner.is_upstream:
                 return None
-            if not isinstance(member.owner, Class) or member.entry.definitions or member.entry.bindings:
+            if not isinstance(member.owner, Class) or member.entry.definitions:
                 return True
-            constructor = self._world.method([member.owner], "__init__")
-            always = constructor and any(binding.certain for binding in constructor.stores.get(name, ()))
-            return True if always and not terms.is_static(term) else None
+            # On the class itself, a field without a default is not there.
+            is_instance = self._world.owner(parent) is not None
+            if member.entry.bindings and not is_instance:
+                return None if _only_declares(member.owner, name) else True
+            return True if is_instance and self._world.always_sets(member.owner, name) else None
         match self._world.resolve(parent):
             case [Module(is_upstream=True)]:
                 return False
@@ -108,3 +111,8 @@ class Truth:
                 values = {self.of(binding.truth) for binding in live[sure[-1] if sure else 0 :]}
                 return values.pop() if len(values) == 1 else None
         return None
+
+
+def _only_declares(cls: Class, name: str) -> bool:
+    nodes = (node for statement in cls.statements if name in statement.entries for node in statement.nodes)
+    return any(isinstance(node, ast.AnnAssign) and isinstance(node.value, ast.Call | None) for node in nodes)

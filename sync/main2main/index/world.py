@@ -96,7 +96,7 @@ class World:
         if definitions:
             return [value for each in definitions for value in self._through(owner, each)]
         if isinstance(owner, Class | Instance | Super):
-            values = self._attribute(owner, terms.leaf(member.term))
+            values = self.attribute(self._searched(owner), terms.leaf(member.term))
             return [Bound(each) if isinstance(each, Function) and member.entry.bindings else each for each in values]
         values = self._all(term for binding in self._best(member.entry.bindings) for term in binding.values)
         if not values and isinstance(member.owner, Module):
@@ -112,10 +112,14 @@ class World:
         unbound = isinstance(owner, Class) and "classmethod" not in definition.decorators
         return (definition if unbound or "staticmethod" in definition.decorators else Bound(definition),)
 
-    def _attribute(self, owner: Class | Instance | Super, name: str) -> tuple[Value, ...]:
+    def attribute(self, classes: Iterable[Class], name: str) -> tuple[Value, ...]:
         """What the nearest class that says anything telling assigns to it."""
-        for cls in self._searched(owner):
+        for cls in classes:
+            if name not in cls.text:
+                continue
             entry = cls.get(name)
+            if entry and entry.definitions and (getter := self.method([cls], name)):
+                return self._all(getter.results) if getter.is_property else ()
             sources = [entry.bindings] if entry else []
             for bindings in (*sources, *(method.stores.get(name, ()) for method in cls.storers.get(name, ()))):
                 if values := self._all(term for binding in self._best(bindings) for term in binding.values):
@@ -164,11 +168,9 @@ class World:
 
     def _in_module(self, module: Module, name: str) -> Member | None:
         entry = module.get(name)
-        if not (entry and self._is_live(entry)):
-            if self.module(f"{module.term}/{name}") is None and not is_served(module, name):
-                starred = (self.find(step(source, name)) for source in module.star_imports)
-                return next(filter(None, starred), None)
-        return Member(step(module.term, name), module, entry or Entry())
+        if (entry and self._is_live(entry)) or self.module(f"{module.term}/{name}") or is_served(module, name):
+            return Member(step(module.term, name), module, entry or Entry())
+        return next(filter(None, (self.find(step(source, name)) for source in module.star_imports)), None)
 
     def _is_live(self, entry: Entry) -> bool:
         guards = [guard for _, guard in entry.definitions] + [binding.guard for binding in entry.bindings]
@@ -218,6 +220,15 @@ class World:
             case [Class() as cls, *_]:
                 return cls
         return None
+
+    def owner(self, term: Term) -> Class | None:
+        """The class of an instance."""
+        return next((value.of for value in self.resolve(term) if isinstance(value, Instance)), None)
+
+    def always_sets(self, cls: Class, name: str) -> bool:
+        constructor = self.method([cls], "__init__")
+        stores = constructor.stores.get(name, ()) if constructor and name in constructor.may_store else ()
+        return cls.get(name) is not None or any(binding.certain for binding in stores)
 
     def method(self, classes: Iterable[Class], name: str) -> Function | None:
         for cls in classes:

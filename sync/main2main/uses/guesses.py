@@ -8,6 +8,7 @@ import re
 from functools import cached_property
 
 from main2main.index import terms
+from main2main.index.definitions import Class
 from main2main.index.terms import Term, step
 from main2main.index.world import World
 from main2main.uses.catalogue import Catalogue
@@ -67,10 +68,19 @@ class Guesser:
                 if (cls := self._world.cls(term)) and read
                 if sum(self._world.member(cls, attribute) is not None for attribute in read) >= 0.85 * len(read)
             ]
-            best = min(fitting, key=lambda cls: len(self._world.ancestry(cls)), default=None)
-            related = best and all(best in self._world.ancestry(cls) for cls in fitting)
-            self._guesses[file, name] = step(best.term, terms.CALL) if best and related else terms.UNKNOWN
+            best = self._likeliest(file, fitting)
+            self._guesses[file, name] = step(best.term, terms.CALL) if best else terms.UNKNOWN
         return self._guesses[file, name]
+
+    def _likeliest(self, file: str, fitting: list[Class]) -> Class | None:
+        """The common base of those that the file imports, else of the plugin's own, else of all."""
+        imported = {terms.leaf(use.term) for use, _ in self._catalogue.files[file].uses if isinstance(use, Reference)}
+        own = [cls for cls in fitting if not cls.is_upstream]
+        for group in ([cls for cls in own if cls.name in imported], own, fitting):
+            for cls in group:
+                if all(cls in self._world.ancestry(other) for other in group):
+                    return cls
+        return None
 
     def _attributes(self, file: str) -> dict[str, set[str]]:
         if file not in self._read:
