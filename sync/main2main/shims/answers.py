@@ -1,6 +1,7 @@
 """What a guard answers at a revision. None wherever upstream's source does not settle it."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from main2main.outcome import Shim
 from main2main.project import Project
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, bindings, dotted, last_name
-from main2main.shims.guards import Guard, constant_of
+from main2main.shims.guards import Guard, constant_of, scope_name
 from main2main.upstream import PACKAGE, Revision
 
 
@@ -40,7 +41,8 @@ class Answers:
         exists = self.project.analyzer.exists
         for shim in self.shims:
             parts = shim.symbol.split(".")
-            if guard.serves(shim) and (name == parts[-1] or name in shim.reason):
+            is_near = scope_name(guard.source, guard.node).partition(".")[0] == shim.scope.partition(".")[0]
+            if guard.serves(shim) and is_near and name in re.findall(r"\w+", f"{parts[-1]} {shim.reason}"):
                 for cut in range(len(parts) - 1, 0, -1):
                     module, owner = ".".join(parts[:cut]), parts[cut:-1]
                     if exists(Place(module, ".".join(owner)), revision):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from main2main.findings import Kind, Severity
+from main2main.findings import Finding, Kind, Severity
 from main2main.outcome import OpenItem
 from main2main.upstream import Revision
 
@@ -26,13 +26,21 @@ class Open:
     @classmethod
     def of(cls, item: OpenItem, since: Revision) -> "Open":
         finding, site = item.finding, item.finding.site
-        cause = finding.cause.id if finding.cause else ""
         what = site.file, site.scope, finding.kind, finding.symbol, finding.severity
-        return cls(*what, since.id, cause, site.line, finding.message, item.why)
+        return cls(*what, since.id, key(finding)[-1], site.line, finding.message, item.why)
 
     @property
     def identity(self) -> tuple[str, str, str, str]:
         return self.file, self.scope, self.kind, self.symbol
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return *self.identity, self.upstream_commit
+
+
+def key(finding: Finding) -> tuple[str, ...]:
+    """Two commits may change one place, and then it has two items."""
+    return *finding.identity, finding.cause.id if finding.cause else ""
 
 
 @dataclass(frozen=True, slots=True)

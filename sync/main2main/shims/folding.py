@@ -50,7 +50,7 @@ class _Folder(cst.CSTTransformer):
         """Expressions that took the place of a conditional one."""
 
     def on_visit(self, node: cst.CSTNode) -> bool:
-        if isinstance(node, cst.If | cst.IfExp | cst.While | cst.Assert | cst.CompIf):
+        if isinstance(node, cst.If | cst.IfExp | cst.While | cst.CompIf):
             self._tests.add(node.test)
         elif isinstance(node, cst.UnaryOperation) and isinstance(node.operator, cst.Not):
             self._tests.add(node.expression)
@@ -176,7 +176,7 @@ class _Folder(cst.CSTTransformer):
     def leave_FunctionDef(self, original_node: cst.FunctionDef, updated_node: cst.FunctionDef) -> cst.FunctionDef:
         """An early `return` that is now the last statement says nothing."""
         bare = m.SimpleStatementLine([m.Return(value=None)])
-        *others, last = updated_node.body.body
+        *others, last = updated_node.body.body or [cst.Pass()]
         if others and m.matches(last, bare) and not m.matches(original_node.body.body[-1], bare):
             return updated_node.with_changes(body=updated_node.body.with_changes(body=others))
         return updated_node
@@ -184,15 +184,16 @@ class _Folder(cst.CSTTransformer):
 
 def _settled(block: _Block) -> _Block:
     statements: list[_Statement] = []
-    gap: _Lines | None = None  # what stood above a statement that went
-    for statement in block.body:
-        assert isinstance(statement, _Statement)
+    gap: _Lines = ()  # what stood above the statement before, if that went
+    went = False
+    for statement in _statements(block.body):
         remains = _remains(statement)
         above: _Lines = statement.leading_lines
-        if gap is not None and (len(gap) > len(_blank(above)) or not statements):
+        if went and (len(gap) > len(_blank(above)) or not statements):
             above = [*gap, *_from_first_comment(above)]
-        apart, comments = above[: len(above) - len(_adjoining(above))], _adjoining(above)
-        gap = apart if remains == [] else None
+        comments: _Lines = _adjoining(above)
+        apart: _Lines = above[: len(above) - len(comments)]
+        gap, went = apart, remains == []
         if remains is None:
             statements.append(statement.with_changes(leading_lines=above))
         elif remains:
@@ -216,8 +217,6 @@ def _remains(statement: _Statement) -> list[_Statement] | None:
             return []
         case cst.Try(handlers=[handler]) if (answer := _answer(handler.type)) is not None:
             return _lines(statement) + _lines(statement.orelse) if answer else _lines(handler)
-        case cst.SimpleStatementLine(body=[cst.Assert(test=test)]) if _answer(test):
-            return []
     return None
 
 
@@ -229,7 +228,11 @@ def _lines(clause: cst.If | cst.Else | cst.Try | cst.ExceptHandler | None) -> li
         lines: Sequence[object] = [cst.SimpleStatementLine(suite.body, trailing_whitespace=suite.trailing_whitespace)]
     else:
         lines = suite.body
-    return [each for each in lines if isinstance(each, _Statement) and not m.matches(each, _PASS)]
+    return [each for each in _statements(lines) if not m.matches(each, _PASS)]
+
+
+def _statements(body: Sequence[object]) -> list[_Statement]:
+    return [each for each in body if isinstance(each, _Statement)]
 
 
 def _is_emptied(suite: cst.BaseSuite) -> bool:

@@ -87,16 +87,14 @@ class Guard:
             for use in (names_in(self.statement) if other.one_sided else ())
         )
 
-    def scopes(self) -> set[tuple[str, str]]:
-        return {(source.path, scope_name(source, statement)) for source, statement in self.dependents}
-
     def serves(self, shim: Shim) -> bool:
-        if shim.file != self.source.path:
-            return False
-        words = {word for source, statement in self.dependents for word in re.findall(r"\w+", source.code(statement))}
+        """By the names in its code. A shim's line and scope change with later steps."""
         *_, owner, leaf = "", *shim.symbol.split(".")
-        inside = any(scope == shim.scope or shim.scope.startswith(scope) for _, scope in self.scopes())
-        return inside and (leaf in words or (leaf == "__init__" and owner in words))
+        return shim.file == self.source.path and (leaf in self._words or (leaf == "__init__" and owner in self._words))
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word for source, statement in self.dependents for word in re.findall(r"\w+", source.code(statement))}
 
 
 def find_guards(job: Job) -> list[Guard]:
@@ -109,7 +107,7 @@ def find_guards(job: Job) -> list[Guard]:
         except (SyntaxError, ValueError):
             continue
         nodes = [node for node in ast.walk(source.tree) if isinstance(node, ast.Call | ast.Compare | ast.Try)]
-        tests = {node for node in nodes if _is_test(source, node)}
+        tests = {node for node in nodes if _is_test(source, node) and not _is_asserted(source, node)}
         outermost = [node for node in tests if not (isinstance(node, ast.Call) and source.parent(node) in tests)]
         found += [Guard(job, source, node) for node in sorted(outermost, key=source.start)]
     return found
@@ -129,7 +127,19 @@ def retargeting(guards: Iterable[Guard], version: str) -> dict[Source, set[Splic
         mention = re.compile(rf"^[ \t]*#.*?(?<![\d.])({re.escape(str(guard.version))})(?!\.?\w)", re.MULTILINE)
         found = mention.finditer(source.text, start, source.end(guard.statement))
         splices[source].update(Splice(*each.span(1), version) for each in found)
+        for test, constant in _mocked(guard):
+            splices[test].add(test.replacing(constant, test.code(constant).replace(str(guard.version), version)))
     return splices
+
+
+def _mocked(guard: Guard) -> Iterator[tuple[Source, ast.Constant]]:
+    """The version in a test's `setattr(module, "vllm_version_is", lambda version: version == "0.1.0")`."""
+    name = last_name(guard.node.func) if isinstance(guard.node, ast.Call) else None
+    for test in guard.job.mentioning(f"{name}", f"{guard.version}", guard.source.module.rpartition(".")[2]):
+        for call in test.all(ast.Call):
+            if any(isinstance(each, ast.Constant) and str(each.value).rpartition(".")[2] == name for each in call.args):
+                constants = (each for each in ast.walk(call) if isinstance(each, ast.Constant))
+                yield from ((test, each) for each in constants if each.value == str(guard.version))
 
 
 def _is_test(source: Source, node: ast.Call | ast.Compare | ast.Try) -> bool:
@@ -153,6 +163,16 @@ def _is_test(source: Source, node: ast.Call | ast.Compare | ast.Try) -> bool:
             return table in ("parameters", "__dataclass_fields__", "_fields")
         case ast.Compare(left, [_], [right]):
             return "version" in ast.unparse(left).lower() and any(map(_version, ast.walk(right)))
+    return False
+
+
+def _is_asserted(source: Source, node: ast.AST) -> bool:
+    """Then it does not choose between revisions, but says what the plugin relies on."""
+    match source.statement(node):
+        case ast.Assert():
+            return True
+        case ast.Expr(ast.Call(function)):
+            return (last_name(function) or "").startswith("assert")
     return False
 
 
@@ -196,7 +216,8 @@ def readers(job: Job, source: Source, binder: ast.Name | ast.alias) -> Iterator[
 
 
 def is_import_of(other: Source, alias: ast.alias, source: Source, name: str) -> bool:
-    return f".{source.module}.{name}".endswith(f".{Import.of(other, alias).target}") and alias.name == name
+    wanted = Import.of(other, alias)
+    return wanted.name == name and f".{source.module}".endswith(f".{wanted.module}")
 
 
 def scope_name(source: Source, node: ast.AST) -> str:

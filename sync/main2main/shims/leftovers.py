@@ -1,15 +1,18 @@
 """Removes what only a pruned branch used: imports, flags and private helpers."""
 
 import ast
+import itertools
+import re
 from collections import Counter
 
 from main2main.rewrites.job import Job
-from main2main.rewrites.text.imports import edit_imports
+from main2main.rewrites.text.imports import Import, ImportStatement, Need, edit_imports
 from main2main.rewrites.text.names import bound_name, scope_of, uses
 from main2main.rewrites.text.source import Function, Source, Splice
 from main2main.rewrites.unused_imports import is_offered
 from main2main.shims.folding import MARK
 from main2main.shims.guards import assigned_name, constant_of
+from main2main.upstream import PACKAGE
 
 
 def without_leftovers(before: Source, job: Job) -> bytes | None:
@@ -40,11 +43,41 @@ def without_leftovers(before: Source, job: Job) -> bytes | None:
         if spare:
             return source.encode([deletion(source, statement)])
     aliases = {
-        alias
-        for alias in source.aliases
-        if bound_name(alias) in lost and is_unused(alias) and not _is_wanted(source, alias)
+        each for each in source.aliases if bound_name(each) in lost and is_unused(each) and not _is_wanted(source, each)
     }
+    for statement in map(source.statement, sorted(aliases, key=source.start)):
+        if aliases.issuperset(getattr(statement, "names", ())):
+            return source.encode([deletion(source, statement)])
     return source.encode(edit_imports(source, aliases, [], job.width)) if aliases else None
+
+
+def with_imports_in_order(before: Source, job: Job) -> bytes:
+    """An import of upstream that has lost its guard joins the imports around it, unless their order may matter."""
+    source = job.source(before.path)
+    unguarded = {Import.of(before, alias) for each in _top_imports(before) for alias in each.names}
+    for wanted in [Import.of(source, alias) for each in _top_imports(source) for alias in each.names]:
+        if wanted not in unguarded and wanted.module.partition(".")[0] == PACKAGE:
+            source = _reordered(source, wanted, job)
+    return source.encode([])
+
+
+def _top_imports(source: Source) -> list[ImportStatement]:
+    return [each for each in source.tree.body if isinstance(each, ImportStatement)]
+
+
+def _reordered(source: Source, wanted: Import, job: Job) -> Source:
+    alias = next(alias for each in _top_imports(source) for alias in each.names if Import.of(source, alias) == wanted)
+    statement, body = source.statement(alias), source.tree.body
+    runs = (list(run) for _, run in itertools.groupby(body, lambda each: isinstance(each, ImportStatement)))
+    run = next(run for run in runs if statement in run)
+    text = source.text[source.start(run[0]) : source.next_line(source.end(run[-1]))]
+    if len(run) == 1 or re.search(rf"[#;]|^import {job.plugin.package}", text, re.MULTILINE):
+        return source
+    is_alone = getattr(statement, "names", None) == [alias]
+    taken = [deletion(source, statement)] if is_alone else edit_imports(source, [alias], [], job.width)
+    source = Source(source.path, source.encode(taken))
+    need = Need(source.tree.body[body.index(run[0])], wanted)
+    return Source(source.path, source.encode(edit_imports(source, [], [need], job.width)))
 
 
 def _reads(source: Source) -> Counter[str]:
@@ -59,14 +92,16 @@ def _is_wanted(source: Source, alias: ast.alias) -> bool:
 
 
 def deletion(source: Source, statement: ast.stmt) -> Splice:
-    """With the comments on top. Of the blank lines above and below, the wider gap stays."""
+    """With the comments on top, unless they may head several imports. Of the gaps around it, the wider stays."""
     start, end = source.lines(statement)
     block, text = source.block(statement), source.text
     if block == [statement] and block is not source.tree.body:
         return Splice(start, end, f"{source.indent(start)}pass\n")
-    start = source.comments_above(start) or start
+    if not isinstance(statement, ImportStatement):
+        start = source.comments_above(start) or start
     above = len(text[:start]) - len(text[:start].rstrip("\n")) - 1 if start else 0
     below = len(text[end:]) - len(text[end:].lstrip("\n"))
     if statement is block[-1]:
         return Splice(start - above, end, "")
-    return Splice(start, end + (below if statement is block[0] else min(above, below)), "")
+    opens = statement is block[0] and (not start or block is not source.tree.body)
+    return Splice(start, end + (below if opens else min(above, below)), "")

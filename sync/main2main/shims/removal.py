@@ -10,7 +10,7 @@ from main2main.rewrites.text.names import bindings, bound_name, scope_of
 from main2main.rewrites.text.source import Source, Splice
 from main2main.shims.folding import MARK, fold, mark
 from main2main.shims.guards import Guard, assigned_name, constant_of, is_import_of, readers
-from main2main.shims.leftovers import without_leftovers
+from main2main.shims.leftovers import with_imports_in_order, without_leftovers
 
 _Splices = dict[Source, list[Splice]]
 
@@ -38,7 +38,9 @@ def remove(
             after = _with(after, tidier)
         troubles = dict(_troubles(job, after, sorted(changed), guards))
         if not troubles:
-            return after.plugin, stuck
+            return after.plugin.with_files(
+                {path: with_imports_in_order(job.source(path), after) for path in changed}
+            ), stuck
         stuck |= troubles
 
 

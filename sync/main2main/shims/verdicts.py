@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, cached_property
 
 from packaging.version import Version
 
@@ -59,6 +59,8 @@ class Judge:
                 verdicts[guard] = verdict
             elif guard.version and _is_exact(guard):
                 stale[guard] = answer
+            elif not (guard.version or any(map(guard.serves, self._shims)) or self._has_changed(guard, answer)):
+                verdicts[guard] = Verdict(Action.KEEP, "no earlier revision is known on which it answers otherwise")
             elif broken := _within([guard], self._breaks_as_it_is(self._oldest)):
                 verdicts[guard] = Verdict(Action.KEEP, f"the branch that would stay is broken: {broken[0].message}")
             else:
@@ -76,6 +78,18 @@ class Judge:
         if guard.version and guard.version > Version(self._project.upstream.version(oldest)):
             return Verdict(Action.KEEP, f"it is about a version after {oldest.short}")
         return None
+
+    def _has_changed(self, guard: Guard, answer: bool) -> bool:
+        """A probe that never has is no shim: it may be about the machine, or about what upstream will do."""
+        return any(self._answers.at(guard, revision) is (not answer) for revision in self._earlier)
+
+    @cached_property
+    def _earlier(self) -> list[Revision]:
+        """The release that is being dropped, and commits at doubling distances into the past."""
+        upstream, release = self._project.upstream, self._project.release
+        past = upstream.store.run("rev-list", "--first-parent", upstream.store.obtain(self._oldest.sha)).split()[1:]
+        sample = [*(past[2**power - 1] for power in range(len(past).bit_length())), *past[-1:]]
+        return [*([release] if release else []), *map(upstream.resolve, sample)]
 
     def _of_stale(self, stale: dict[Guard, bool]) -> dict[Guard, Verdict]:
         """An exact guard of a dropped release is false everywhere now, even where the oldest needs its branch."""
@@ -102,8 +116,8 @@ class Judge:
                 action, reason = Action.REMOVE, f"{oldest.short} has the commit that the other branch is for"
             elif dropped and _within(group, _beyond(new_way_on(dropped), self._breaks_as_it_is(dropped))):
                 action, reason = Action.REMOVE, f"the other branch, broken on {dropped.short}, works on {oldest.short}"
-            elif dropped and oldest.release and self._fork(dropped) == self._fork(oldest):
-                action, reason = Action.MOVE, f"{oldest.short} left main where {dropped.short} did"
+            elif dropped and oldest.release and self._line(dropped) == self._line(oldest):
+                action, reason = Action.MOVE, f"{oldest.short} only adds fixes to {dropped.short}"
             else:
                 action, reason = Action.KEEP, f"nothing shows which branch {oldest.short} needs"
             verdicts |= {guard: Verdict(action, reason, stale[guard]) for guard in group}
@@ -120,7 +134,10 @@ class Judge:
         except BadInput:
             return None
 
-    def _fork(self, release: Revision) -> Revision:
+    def _line(self, release: Revision) -> object:
+        """Where its branch left main. PyPI has no branches, so there the minor version has to do."""
+        if release.id != release.sha:
+            return Version(release.id).release[:2]
         try:
             return self._project.upstream.walk(release, self._later[0])[0]
         except BadInput:

@@ -50,7 +50,11 @@ def new_break(
     def breaks(plugin: Plugin, at: Revision) -> list[Finding]:
         """Not a check of the range: what a wrong edit names works at neither end. An audit reads all of upstream."""
         other = start if at == end else end
-        found = analyzer.audit(plugin, at) if at == other else analyzer.check(plugin, other, other, release=at)
+        found = (
+            analyzer.audit(plugin, at)
+            if at == other
+            else analyzer.check(plugin, other, other, release=at, files=edited)
+        )
         return [each for each in found if each.is_open_break and each.site.file in edited]
 
     def key(finding: Finding) -> tuple[str, ...]:
@@ -96,7 +100,9 @@ class _Step:
             if not result.files:
                 break
             plugin = plugin.with_files(result.files)
-            remaining = list(filter(needs_work, project.analyzer.check(plugin, self.start, self.end, release=release)))
+            files = {*total.files, *(each.site.file for each in self.findings)}
+            found = project.analyzer.check(plugin, self.start, self.end, release=release, files=files)
+            remaining = list(filter(needs_work, found))
             offered = [each for each in remaining if each.identity not in met]
             met.update(each.identity for each in offered)
 

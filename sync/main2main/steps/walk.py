@@ -73,12 +73,11 @@ class _Walk:
 
     def _advance(self) -> Draft | None:
         """Takes every step that it may. Returns the one that it may not."""
-        obstacle = None
+        obstacle, leg = None, None
         done, limit = 0, len(self._way) - 1
         while done < limit:
             progress.report("Walking", done, len(self._way) - 1)
-            known = {entry.identity for entry in self._here.ledger.open}
-            leg = Leg(self._project.analyzer, self._here.plugin, self._way[done:], known)
+            leg = Leg(self._project.analyzer, self._here.plugin, self._way[done:], self._here.ledger.open, leg)
             trial = Trial(self._project, self._commands, self._pins, self._here, leg)
             while end := leg.next_end(limit - done):
                 draft = trial.step(end, may_leap=obstacle is None)
