@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs
+# mypy: disable-error-code="no-untyped-def, assignment"
 """The causal convolution, with the normalisation and the gates that follow it: one kernel for prompts and steps."""
 
 import math
@@ -11,7 +11,7 @@ from torch import Tensor
 from graft_kernels.batch import Batch, Prompts
 from graft_kernels.layer import NORM_EPSILON, Cache, Tokens, Weights
 from graft_kernels.triton import tiles
-from graft_kernels.triton.grid import count_blocks, extent, find_block, is_real, last_accepted, launch
+from graft_kernels.triton.grid import count_blocks, extent, find_block, is_real, launch, step_extent
 
 
 def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch) -> Tokens:
@@ -35,7 +35,7 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
         cache.conv, cache.conv.shape[0], *cache.conv.stride(),
         a, *a.stride(), b, *b.stride(), _dense(weights.A_log), _dense(weights.dt_bias), weights.beta_scale, g, beta,
         sequences, batch.starts, batch.slots, batch.slots.stride(0), has_state, accepted, span,
-        KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, EPSILON=NORM_EPSILON, STAGES=tile.stages,
+        KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, EPSILON=NORM_EPSILON, BURST=tile.burst,
         ROWS=tile.rows, HEADS=heads_a_tile, GATES=triton.next_power_of_2(heads.values),
         OVERLAP=target.overlaps_launches and has_state is None,
     )  # fmt: skip
@@ -55,7 +55,7 @@ def _convolve(
     a, a_row, a_head, b, b_row, b_head, A_log, dt_bias, beta_scale, g, beta,
     sequences, starts, slots, slot_stride, has_state, accepted, span,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, EPSILON: tl.constexpr,
-    ROWS: tl.constexpr, HEADS: tl.constexpr, GATES: tl.constexpr, STAGES: tl.constexpr, OVERLAP: tl.constexpr,
+    ROWS: tl.constexpr, HEADS: tl.constexpr, GATES: tl.constexpr, BURST: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
     """A program slides a window of four inputs along `ROWS` tokens of one sequence, in `HEADS` heads.
 
@@ -69,72 +69,94 @@ def _convolve(
     block, part = program // PARTS, program % PARTS
     if has_state is None:
         sequence, first, remembers = block, 0, True
+        start, length, resume = step_extent(starts, accepted, sequence, span)
     else:
         sequence, first = find_block(starts, sequences, block, ROWS)
-        remembers = tl.load(has_state + sequence) != 0
-    start, length = extent(starts, sequence)
+        start, length = extent(starts, sequence)
+        resume, remembers = 0, tl.load(has_state + sequence) != 0
     slot = tl.load(slots + sequence * slot_stride).to(tl.int64)
-    resume = last_accepted(accepted, sequence, span)
     if (first >= length) | ~is_real(slot, slot_count):
         return
-
     if part == PARTS - 1:
-        token, gate = tl.arange(0, ROWS)[:, None], tl.arange(0, GATES)[None, :]
-        row, live = start + first, (token < length - first) & (gate < VALUES)
-        step = tl.load(a + row * a_row + token * a_row + gate * a_head, live, 0).to(tl.float32)
-        step += tl.load(dt_bias + gate, gate < VALUES, 0).to(tl.float32)
-        rate = tl.exp(tl.load(A_log + gate, gate < VALUES, 0).to(tl.float32))
-        strength = tl.sigmoid(tl.load(b + row * b_row + token * b_row + gate * b_head, live, 0).to(tl.float32))
-        place = row * VALUES + (token * VALUES + gate)
-        tl.store(g + place, -rate * tl.where(step > 20, step, tl.log(1 + tl.exp(step))), live)
-        tl.store(beta + place, beta_scale * strength, live)
+        row = start + first
+        _gate(
+            a + row * a_row, a_row, a_head, b + row * b_row, b_row, b_head, A_log, dt_bias, beta_scale,
+            g + row * VALUES, beta + row * VALUES, length - first, VALUES, ROWS, GATES,
+        )  # fmt: skip
         return
 
-    head = part * HEADS + tl.arange(0, HEADS)[:, None]
-    channel = head * DIM + tl.arange(0, DIM)[None, :]
-    weights = tl.load(taps + part * (HEADS * DIM * 4) + tl.arange(0, HEADS * DIM * 4)).to(tl.float32)
-    even, odd = tl.split(weights.reshape(HEADS, DIM, 2, 2))
+    # A step is bound by the latency of its loads, so all are under way before any is used.
+    channel = (part * HEADS + tl.arange(0, HEADS)[:, None]) * DIM + tl.arange(0, DIM)[None, :]
+    inputs = qkv + start * qkv_row + channel
+    history = cache + slot * cache_slot + channel * cache_channel
+    remembered = history + resume * cache_column
+    stop = tl.minimum(first + ROWS, length)
+    burst = _burst(first, stop, inputs, qkv_row, BURST)
+    window = _three_before(first, inputs, qkv_row, remembered, cache_column, remembers)
+    offset = 0.0 if bias is None else tl.load(bias + channel).to(tl.float32)
+    weights = tl.load(taps + part * (HEADS * DIM * 4) + tl.arange(0, HEADS * DIM * 4))
+    even, odd = tl.split(weights.to(tl.float32).reshape(HEADS, DIM, 2, 2))
     w0, w2 = tl.split(even)
     w1, w3 = tl.split(odd)
-    offset = 0.0 if bias is None else tl.load(bias + channel).to(tl.float32)
-    history = cache + slot * cache_slot + channel * cache_channel
-    if first > 0:
-        x0, x1, x2 = _three(qkv + (start + first - 3) * qkv_row + channel, qkv_row, True)
-    else:
-        x0, x1, x2 = _three(history + resume * cache_column, cache_column, remembers)
-        tl.debug_barrier()
-        if has_state is None:
-            tl.store(history, x1)
-            tl.store(history + cache_column, x2)
-    for position in tl.range(first, tl.minimum(first + ROWS, length), num_stages=STAGES):
-        x3 = tl.load(qkv + (start + position) * qkv_row + channel).to(tl.float32)
-        if has_state is None:
-            # A step keeps every input that a later one could resume from.
-            tl.store(history + (2 + position) * cache_column, x3)
-        total = offset + w0 * x0 + w1 * x1 + w2 * x2 + w3 * x3
-        total = _silu(total)
-        if part * HEADS < 2 * KEYS:
-            total *= tl.rsqrt(tl.sum(total * total, 1, keep_dims=True) + EPSILON)
-        tl.store(mixed + (start + position) * CHANNELS + channel, total)
-        x0, x1, x2 = x1, x2, x3
 
-    # A prompt keeps its last inputs. Only the program that read the history may replace it.
-    if has_state is not None and first == 0:
-        if length > ROWS:
-            x0, x1, x2 = _three(qkv + (start + length - 3) * qkv_row + channel, qkv_row, True)
-        tl.store(history, x0)
-        tl.store(history + cache_column, x1)
-        tl.store(history + 2 * cache_column, x2)
+    # Only the program that read the history may replace it, and only once all its threads have.
+    if first == 0:
+        # A prompt keeps its last inputs. A step keeps all that a later one could resume from: these, then its own.
+        kept = (
+            window[1:]
+            if has_state is None
+            else _three_before(length, inputs, qkv_row, history, cache_column, remembers)
+        )
+        tl.debug_barrier()
+        for column in tl.static_range(len(kept)):
+            tl.store(history + column * cache_column, kept[column])
+
+    for position in range(first, stop, BURST):
+        for i in tl.static_range(BURST):
+            live, newest = position + i < stop, burst[i].to(tl.float32)
+            if has_state is None:
+                tl.store(history + (2 + position + i) * cache_column, newest, live)
+            total = _silu(offset + w0 * window[0] + w1 * window[1] + w2 * window[2] + w3 * newest)
+            if part * HEADS < 2 * KEYS:
+                total *= tl.rsqrt(tl.sum(total * total, 1, keep_dims=True) + EPSILON)
+            tl.store(mixed + (start + position + i) * CHANNELS + channel, total, live)
+            window = (window[1], window[2], newest)
+        burst = _burst(position + BURST, stop, inputs, qkv_row, BURST)
 
 
 @triton.jit
-def _three(inputs, stride, present):
-    """Three inputs in a row, or zeros."""
-    return (
-        tl.where(present, tl.load(inputs).to(tl.float32), 0),
-        tl.where(present, tl.load(inputs + stride).to(tl.float32), 0),
-        tl.where(present, tl.load(inputs + 2 * stride).to(tl.float32), 0),
-    )
+def _burst(position, stop, inputs, stride, BURST: tl.constexpr):
+    found = ()
+    for i in tl.static_range(BURST):
+        found += (tl.load(inputs + tl.cast(position + i, tl.int64) * stride, position + i < stop, 0),)
+    return found
+
+
+@triton.jit
+def _three_before(end, inputs, input_stride, history, history_stride, remembers):
+    """The three inputs before a position. Those from before this call are in the history, or are zero."""
+    found = ()
+    for i in tl.static_range(3):
+        new = tl.load(inputs + tl.cast(end + i - 3, tl.int64) * input_stride, end + i >= 3, 0)
+        old = tl.load(history + (end + i) * history_stride, (end + i < 3) & remembers, 0)
+        found += (new.to(tl.float32) + old.to(tl.float32),)
+    return found
+
+
+@triton.jit
+def _gate(
+    a, a_row, a_head, b, b_row, b_head, A_log, dt_bias, beta_scale, g, beta, count,
+    VALUES: tl.constexpr, ROWS: tl.constexpr, GATES: tl.constexpr,
+):  # fmt: skip
+    token, head = tl.arange(0, ROWS)[:, None], tl.arange(0, GATES)[None, :]
+    live = (token < count) & (head < VALUES)
+    step = tl.load(a + token * a_row + head * a_head, live, 0).to(tl.float32)
+    strength = tl.load(b + token * b_row + head * b_head, live, 0).to(tl.float32)
+    log_rate = tl.load(A_log + head, head < VALUES, 0).to(tl.float32)
+    step += tl.load(dt_bias + head, head < VALUES, 0).to(tl.float32)
+    softplus = tl.where(step > 20, step, tl.log(1 + tl.exp(step)))
+    tl.store(g + token * VALUES + head, -tl.exp(log_rate) * softplus, live)
+    tl.store(beta + token * VALUES + head, beta_scale * tl.sigmoid(strength), live)
 
 
 @triton.jit

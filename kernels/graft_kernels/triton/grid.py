@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs
+# mypy: disable-error-code="no-untyped-def"
 """Launching a kernel, and finding a program's share of a ragged batch."""
 
 from typing import Any
@@ -39,23 +39,20 @@ def find_block(starts, sequences, block, ROWS: tl.constexpr):
 
 @triton.jit
 def extent(starts, sequence):
-    """A sequence's first row and its length. Without `starts`, it is one token."""
-    if starts is None:
-        start = sequence
-        length = 1
-    else:
-        start = tl.load(starts + sequence).to(tl.int32)
-        length = tl.load(starts + sequence + 1).to(tl.int32) - start
-    return start.to(tl.int64), length
+    """A sequence's first row, and its length."""
+    start = tl.load(starts + sequence)
+    return start.to(tl.int64), (tl.load(starts + sequence + 1) - start).to(tl.int32)
 
 
 @triton.jit
-def last_accepted(accepted, sequence, span):
-    """The token of the step before that a sequence resumes from."""
-    token = 0
-    if accepted is not None:
-        token = tl.minimum(tl.maximum(tl.load(accepted + sequence).to(tl.int32), 1), span) - 1
-    return token
+def step_extent(starts, accepted, sequence, span):
+    """The same in a step, and the token of the step before to resume from. Both are held within `span`."""
+    start, length, resume = sequence.to(tl.int64), 1, 0
+    if starts is not None:
+        start, length = extent(starts, sequence)
+        length = tl.minimum(length, span)
+        resume = tl.minimum(tl.maximum(tl.load(accepted + sequence).to(tl.int32), 1), span) - 1
+    return start, length, resume
 
 
 @triton.jit

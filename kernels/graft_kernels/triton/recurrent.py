@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs
+# mypy: disable-error-code="no-untyped-def"
 """The gated delta rule, a token at a time: a state is read once, and written once for each token."""
 
 import triton
@@ -8,7 +8,7 @@ from torch import Tensor
 from graft_kernels.batch import Steps
 from graft_kernels.layer import Cache, Tokens
 from graft_kernels.triton import tiles
-from graft_kernels.triton.grid import extent, is_real, last_accepted, launch
+from graft_kernels.triton.grid import is_real, launch, step_extent
 
 
 def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> None:
@@ -22,7 +22,7 @@ def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> N
         *tokens, out, cache.state, cache.state.shape[0], cache.state.stride(0),
         batch.starts, batch.slots, *batch.slots.stride(), batch.accepted, batch.span,
         KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, SCALE=heads.scale, ROWS=rows,
-        FOLDS=tile.heads, STAGES=tile.stages, OVERLAP=target.overlaps_launches, **options,
+        FOLDS=tile.folds, STAGES=tile.stages, OVERLAP=target.overlaps_launches, **options,
     )  # fmt: skip
 
 
@@ -38,10 +38,10 @@ def _recur(
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
     program = first_program + tl.program_id(0)
     part, head, sequence = program % (DIM // ROWS), program // (DIM // ROWS) % VALUES, program // (DIM // ROWS * VALUES)
-    start, length = extent(starts, sequence)
+    start, length, resume = step_extent(starts, accepted, sequence, span)
     slots += sequence * slot_stride
-    source = tl.load(slots + last_accepted(accepted, sequence, span) * slot_column).to(tl.int64)
-    if length == 0 or not (is_real(tl.load(slots), slot_count) & is_real(source, slot_count)):
+    source = tl.load(slots + resume * slot_column).to(tl.int64)
+    if ~((length > 0) & is_real(tl.load(slots), slot_count) & is_real(source, slot_count)):
         return
 
     value = head * DIM + part * ROWS + tl.arange(0, ROWS)[:, None, None]

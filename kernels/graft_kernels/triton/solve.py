@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs
+# mypy: disable-error-code="no-untyped-def"
 """The part of the chunked delta rule that needs no state, for all chunks at once.
 
 Let `S` be the state before a chunk, `decay[t]` what is left of it at token `t`, and

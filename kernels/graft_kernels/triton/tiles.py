@@ -11,19 +11,27 @@ CHUNK = 64
 
 @dataclass(frozen=True)
 class Tile:
+    """One program's share, and how it is compiled."""
+
     rows: int
     """Tokens in the convolution; rows of a state in the delta rule."""
     heads: int = 1
+    """The most heads that the convolution takes together."""
+    burst: int = 1
+    """How many tokens the convolution asks for before it uses the first."""
+    folds: int = 1
+    """How many pieces the recurrent rule lays a state's row in. Fewer threads then share each sum."""
     warps: int = 4
     stages: int = 1
 
 
 class Target:
-    """Ascend's choices, each the largest that fits its unified buffer. Triton's interpreter takes them too."""
+    """Ascend's choices: they fit its unified buffer, and have not been timed. Triton's interpreter takes them too."""
 
     most_programs = 65_535
     float32_products = "ieee"
     overlaps_launches = False
+    """Whether a step's rule may start, and fetch its states, before the convolution has finished."""
 
     def conv_prompts(self) -> Tile:
         return Tile(rows=64, heads=4)
@@ -47,16 +55,18 @@ class Hopper(Target):
     overlaps_launches = True
 
     def conv_prompts(self) -> Tile:
-        return Tile(rows=32, heads=8, stages=4)
+        return Tile(rows=32, heads=8, burst=8)
 
     def conv_steps(self, sequences: int, span: int) -> Tile:
-        return Tile(rows=span, heads=2, warps=1)
+        return Tile(rows=span, burst=min(span, 4), warps=1)
 
     def scan(self, states: int, dtype: torch.dtype) -> Tile:
-        return Tile(rows=64, stages=1 if dtype == torch.float32 else 3)
+        if dtype == torch.float32:
+            return Tile(rows=32)
+        return Tile(rows=64, stages=3) if states <= 64 else Tile(rows=128, warps=8, stages=2)
 
     def recurrent(self, states: int, span: int) -> Tile:
-        return Tile(rows=32, heads=2, warps=2)
+        return Tile(rows=32, folds=2, warps=2)
 
 
 def target(device: torch.device) -> Target:
