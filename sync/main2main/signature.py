@@ -74,6 +74,10 @@ class Signature:
         """Without `self` or `cls`."""
         return Signature(self.parameters[1:]) if self.positional else self
 
+    def without_self(self) -> "Signature":
+        """For when it is not known whether this is a method."""
+        return self.bound() if self.names[:1] in (["self"], ["cls"]) else self
+
     def __str__(self) -> str:
         words = [str(each) for each in self.parameters]
         if self.takes(Passing.KEYWORD) and not self.takes(Passing.STAR):

@@ -32,7 +32,9 @@ def _stored(use: Access, case: Case) -> Iterator[Problem]:
     if was and now and case.new.is_traceable(now):
         member = case.old.inherited(case.old.upstream_classes(was), name)
         if member and not case.new.inherited(case.new.upstream_classes(now), name):
-            yield replace(removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=True)
+            # On its own objects, or if it reads the value back, the plugin may keep it for itself.
+            is_own = not now.is_upstream or name in case.catalogue.read
+            yield replace(removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=is_own)
 
 
 def is_probed(use: Access) -> bool:

@@ -3,72 +3,95 @@
 from collections.abc import Iterator
 
 from main2main.changes import SignatureChanged
+from main2main.checks.faults import Fault, listed, sentence
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role
 from main2main.index import terms
 from main2main.index.constructors import Callee, callable_of
 from main2main.signature import Passing, Signature
-from main2main.uses.records import Call
+from main2main.uses.records import Call, Subclass
 
-_KINDS = {
-    (False, True): Kind.CALL_PARAM_ADDED,
-    (False, False): Kind.CALL_PARAM_REMOVED,
-    (True, True): Kind.FIELD_ADDED,
-    (True, False): Kind.FIELD_REMOVED,
-}
+_NEEDS = "needs {}"
+_PARAMETERS = Kind.CALL_PARAM_ADDED, Kind.CALL_PARAM_REMOVED
+_FIELDS = Kind.FIELD_ADDED, Kind.FIELD_REMOVED
 
 
 def check(use: Call, case: Case) -> Iterator[Problem]:
     after = callable_of(case.new, use.term)
     if after and after.is_upstream:
-        yield from compare(use, callable_of(case.old, use.term), after, case)
+        for problem in compare(use, callable_of(case.old, use.term), after, case):
+            if not _suits_replacement(use, case):
+                yield problem
+
+
+def _suits_replacement(use: Call, case: Case) -> bool:
+    """The call is written for something of the plugin's that takes the callee's place."""
+    patches = case.catalogue.patches.get(terms.leaf(use.term), ())
+    called = case.new.find(use.term)
+    same = (patch for patch in patches if patch.replacement and called and case.new.find(patch.term) == called)
+    candidates = [patch.replacement for patch in same]
+    if case.is_audit:
+        # The object may be of a subclass of its declared type, and vLLM builds a registered subclass for its base.
+        cls = case.new.cls(use.term)
+        subclasses = (each.term for _, each, _ in case.catalogue.all(Subclass) if cls)
+        candidates += [term for term in subclasses if (sub := case.new.cls(term)) and cls in case.new.ancestry(sub)]
+        if not terms.is_static(use.term) and terms.SUPER not in use.term:
+            candidates += [term for term in case.catalogue.definitions if terms.leaf(term) == terms.leaf(use.term)]
+    replacements = filter(None, (callable_of(case.new, term) for term in candidates))
+    return any(not any(_misfits(use, each.signature.without_self())) for each in replacements)
 
 
 def compare(use: Call, before: Callee | None, after: Callee, case: Case) -> Iterator[Problem]:
     changed = before is not None and before != after
-    if not changed and not (after.is_plain and (case.is_audit or before is None or use.guard or case.old is case.new)):
+    # A call of an unchanged function can only be new trouble if it did not run before.
+    if not changed and not (after.is_plain and (before is None or use.guard or case.old is case.new)):
         return
     new = after.signature
     old = before.signature if before else new
-    faults = dict(_misfits(use, new))
-    if changed and not dict(_misfits(use, old)):
-        faults = dict(_shifts(use, old, new)) | faults
+    faults = list(_misfits(use, new))
+    if changed and not any(_misfits(use, old)):
+        faults += [shift for shift in _shifts(use, old, new) if shift.parameter not in dict(faults)]
+    lacking = [
+        each for each in faults if each.phrase == _NEEDS or (new.get(each.parameter) and not old.get(each.parameter))
+    ]
+    surplus = [each for each in faults if each not in lacking]
+    added, removed = _FIELDS if after.is_record else _PARAMETERS
     term = (before or after).term
-    for name, fault in faults.items():
-        added = new.get(name) is not None and name not in use.keywords and (old == new or old.get(name) is None)
-        yield Problem(
-            _KINDS[after.is_record, added],
-            terms.step(term, name) if after.is_record and name.isidentifier() else term,
-            Role.CALL,
-            f"`{short(term)}` {fault}.",
-            f"Pass `{name}`." if added else "Pass the arguments that it takes now.",
-            f"{terms.leaf(term)}{old}" if old != new else "",
-            f"{terms.leaf(after.term)}{new}",
-            SignatureChanged(terms.place(after.term), old, new),
-            detail=name,
-        )
+    for kind, group in ((added, lacking), (removed, surplus)):
+        for fault in group:
+            yield Problem(
+                kind,
+                terms.step(term, fault.parameter) if after.is_record and fault.parameter != "*" else term,
+                Role.CALL,
+                sentence(short(term), group),
+                f"Pass {listed(dict(group))}." if kind is added else "Pass only the arguments that it takes.",
+                f"{terms.leaf(term)}{old}" if old != new else "",
+                f"{terms.leaf(after.term)}{new}",
+                SignatureChanged(terms.place(after.term), old, new),
+                detail=fault.parameter,
+            )
 
 
-def _misfits(call: Call, signature: Signature) -> Iterator[tuple[str, str]]:
-    """Each reason for a `TypeError`, with the parameter that it is about."""
+def _misfits(call: Call, signature: Signature) -> Iterator[Fault]:
+    """Each reason for a `TypeError`."""
     slots = [each.name for each in signature.positional]
     filled = slots[: len(call.positional)]
     if len(call.positional) > len(slots) and not signature.takes(Passing.STAR):
-        yield "*", f"takes {len(slots)} positional arguments, and is given {len(call.positional)}"
+        yield Fault("*", f"takes {len(slots)} positional arguments, and is given {len(call.positional)}")
     for keyword in call.keywords:
         parameter = signature.get(keyword)
         if parameter is None or parameter.passing is Passing.POSITION:
             if not signature.takes(Passing.DOUBLE_STAR):
-                yield keyword, f"does not take `{keyword}`"
+                yield Fault(keyword, "does not take {}")
         elif keyword in filled:
-            yield keyword, f"is given `{keyword}` both by position and by name"
+            yield Fault(keyword, "is given {} both by position and by name")
     if call.complete:
         for each in signature.parameters:
             if each.required and each.name not in filled and each.name not in call.keywords:
-                yield each.name, f"needs `{each.name}`"
+                yield Fault(each.name, _NEEDS)
 
 
-def _shifts(call: Call, old: Signature, new: Signature) -> Iterator[tuple[str, str]]:
+def _shifts(call: Call, old: Signature, new: Signature) -> Iterator[Fault]:
     """The first argument that still binds, but to another parameter."""
 
     def namesakes(signature: Signature) -> int:
@@ -78,7 +101,7 @@ def _shifts(call: Call, old: Signature, new: Signature) -> Iterator[tuple[str, s
         return
     for _, was, now in zip(call.positional, old.positional, new.positional, strict=False):
         if was.name != now.name and not is_renamed(old, new, was.name, now.name):
-            yield now.name if old.get(now.name) is None else was.name, f"takes `{now.name}` where `{was.name}` was"
+            yield Fault(was.name if old.get(now.name) else now.name, f"takes `{now.name}` where `{was.name}` was")
             return
 
 

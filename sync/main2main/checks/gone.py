@@ -12,7 +12,7 @@ from main2main.index.terms import Term
 from main2main.index.values import Foreign, Instance, Member, Super, Value
 from main2main.index.world import World, is_served
 
-_EMPTY_BASES = {"ABC", "Generic", "Protocol", "object"}
+_EMPTY_BASES = {"ABC", "Generic", "object"}
 
 
 def missing(case: Case, term: Term, guard: Guard) -> Term | None:

@@ -1,6 +1,5 @@
 """What a base class newly demands of its subclasses: a method to implement, or an attribute to set."""
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -29,7 +28,7 @@ def check_methods(use: Subclass, case: Case) -> Iterator[Problem]:
                 continue
             if "abstractmethod" in method.decorators and _enforces(case.new, cls):
                 yield _unimplemented(method, f"is abstract, so `{cls.name}` cannot be instantiated", Severity.BREAK)
-            elif _only_raises(method) and _is_new_hook(case, use, method) and (callers := _callers(case, method)):
+            elif method.only_raises and _is_new_hook(case, use, method) and (callers := _callers(case, method)):
                 reached = any(_is_reached(case, caller, classes) for caller in callers)
                 fault = f"only raises, and `{short(callers[0].term)}` now calls it"
                 yield _unimplemented(method, fault, Severity.BREAK if reached else Severity.DRIFT)
@@ -60,10 +59,6 @@ def _is_left_to_subclasses(case: Case, cls: Class, name: str) -> bool:
         return False
     owners = (case.new.cls(term.rpartition(".")[0]) for term in case.catalogue.definitions if terms.leaf(term) == name)
     return any(owner and cls in case.new.ancestry(owner) for owner in owners)
-
-
-def _only_raises(method: Function) -> bool:
-    return len(method.code) == 1 and isinstance(method.code[0], ast.Raise)
 
 
 def _is_new_hook(case: Case, use: Subclass, method: Function) -> bool:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from main2main.checks import substitution
 from main2main.checks.gone import removal
 from main2main.checks.problem import Case, Problem, short
-from main2main.checks.substitution import Substitution
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.definitions import Class, Function
@@ -29,7 +29,9 @@ def overridden(world: World, use: Def) -> Function | None:
 def check_signature(use: Def, case: Case) -> Iterator[Problem]:
     after = overridden(case.new, use)
     own = after and case.new.function(use.term)
-    if not after or not own or own.is_property or after.is_property or own.takes_as(after):
+    if not after or not own or own.is_property or after.is_property or own.takes_as(after) or own.only_raises:
+        return
+    if "abstractmethod" in own.decorators:
         return
     before = overridden(case.old, use) or after
     if own.name == "__init__" and not _is_built_upstream(use, own, before, after, case):
@@ -41,8 +43,8 @@ def check_signature(use: Def, case: Case) -> Iterator[Problem]:
         and _needs_more(own, after)
         and not _mirrors(own, before)
     ):
-        substitution = Substitution(case, own.signature, before.signature, after.signature, before.term, after.term)
-        yield from substitution.problems(Kind.OVERRIDE_SIGNATURE)
+        old, new = (substitution.Original(each.term, each.signature) for each in (before, after))
+        yield from substitution.problems(Kind.OVERRIDE_SIGNATURE, own.signature, old, new, case)
 
 
 def _mirrors(own: Function, base: Function) -> bool:

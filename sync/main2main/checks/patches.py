@@ -7,14 +7,15 @@ from dataclasses import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from main2main.checks import substitution
 from main2main.checks.gone import removal
 from main2main.checks.imports import first_missing
-from main2main.checks.problem import Case, Problem, short
-from main2main.checks.substitution import Substitution
+from main2main.checks.problem import Case, Problem, dotted, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import outline, terms
 from main2main.index.constructors import Callee, callable_of
-from main2main.index.definitions import Function
+from main2main.index.definitions import Class, Function, Module
+from main2main.index.terms import Term
 from main2main.index.world import World
 from main2main.signature import Signature
 from main2main.uses.records import Location, Patch, Style
@@ -26,33 +27,36 @@ def check_target(use: Patch, case: Case) -> Iterator[Problem]:
         return  # Reported where the owner is imported.
     if case.on_release and not use.must_exist:
         return
-    strict = use.must_exist or (case.is_audit and _is_dead_assignment(use, case))
     gone = first_missing(case, use.term, use.guard)
-    if gone is None and strict and not case.new.exists(use.term) and _has_known_names(case.new, use):
-        gone = use.term
+    if gone is None and not case.new.exists(use.term) and (home := _closed_owner(case.new, owner)):
+        is_wrong = use.must_exist or (case.is_audit and _is_dead_assignment(use, home, case))
+        gone = terms.step(home.term, name) if is_wrong and not name.startswith("__") else None
     if gone:
         effect = "fails" if use.must_exist else "has no effect"
         yield replace(
             removal(Kind.PATCH_TARGET_GONE, gone, use.role, case),
-            message=f"`{short(gone)}` is gone from `{terms.place(gone).module}`, so the patch of `{name}` {effect}.",
+            message=f"`{dotted(gone)}` is gone, so the patch {effect}.",
             advice="Patch what upstream now uses in its place, or delete the patch.",
             wanted=use.term,
         )
 
 
-def _has_known_names(world: World, use: Patch) -> bool:
-    owner = use.term.rpartition(".")[0]
-    cls = world.cls(owner)
-    if cls:
-        return cls.is_upstream and world.classes(cls) == world.ancestry(cls)
-    is_upstream_module = any(getattr(value, "star_imports", None) == [] for value in world.resolve(owner))
-    return is_upstream_module and terms.is_upstream(owner) and not terms.leaf(use.term).startswith("__")
+def _closed_owner(world: World, owner: Term) -> Module | Class | None:
+    """The upstream module or class, if all of its names are in sight."""
+    match world.resolve(owner):
+        case [Module(is_upstream=True, star_imports=[]) as module]:
+            return module
+        case [Class(is_upstream=True) as cls] if world.classes(cls) == world.ancestry(cls):
+            return cls
+    return None
 
 
-def _is_dead_assignment(use: Patch, case: Case) -> bool:
-    """An assignment may be meant to add a name. It is not, if nothing ever reads that name."""
+def _is_dead_assignment(use: Patch, home: Module | Class, case: Case) -> bool:
+    """An assignment may be meant to add a name, or to publish a helper that the plugin itself uses."""
     name, catalogue = terms.leaf(use.term), case.catalogue
-    return not (name in catalogue.read or name in catalogue.words or case.is_known(name))
+    is_helper = terms.leaf(use.replacement) in catalogue.called and not case.is_known(name)
+    is_read = name in catalogue.read or name in catalogue.words or name in catalogue.imported_from_upstream
+    return not (is_helper or is_read or (name in home.text if isinstance(home, Module) else case.is_known(name)))
 
 
 def check_signature(use: Patch, case: Case) -> Iterator[Problem]:
@@ -68,9 +72,9 @@ def check_signature(use: Patch, case: Case) -> Iterator[Problem]:
     if use.style is Style.WRAP:
         takes = takes.bound()
     callers = (use.term.partition(".")[0], use.term.rpartition(".")[0].replace(".", "/"))
-    substitution = Substitution(case, takes, _as_defined(before), _as_defined(after), before.term, after.term, callers)
+    old, new = (substitution.Original(each.term, _as_defined(each)) for each in (before, after))
     kind = Kind.OVERRIDE_SIGNATURE if case.new.cls(use.replacement) else Kind.PATCH_SIGNATURE
-    for problem in substitution.problems(kind):
+    for problem in substitution.problems(kind, takes, old, new, case, callers):
         yield replace(problem, elsewhere=definition_of(function, case))
 
 
@@ -84,23 +88,30 @@ def definition_of(function: Function, case: Case) -> tuple[str, Location] | None
 
 
 def check_edit(use: Patch, case: Case) -> Iterator[Problem]:
-    if use.edited and (target := case.new.function(use.term)):
-        wanted = [
-            ast.dump(getattr(each, "value", each) if isinstance(each, ast.Expr) else each)
-            for each in outline.parse(use.edited)
-        ]
-        count = sum(ast.dump(node) == wanted[0] for node in ast.walk(target.node)) if wanted else 1
-        if count == 0 or (count > 1 and len(wanted) == 1):
-            message = f"`{short(target.term)}` holds the edited code {count} times, where the edit needs it once."
-            advice = "Change `old` and `new` to suit the function as it is now, or delete the edit."
-            yield Problem(Kind.PATCH_TARGET_GONE, target.term, use.role, message, advice, old=use.edited)
+    target = case.new.function(use.term) if use.edited else None
+    if target and (count := _occurrences(outline.parse(use.edited), target)) != 1:
+        message = f"`{short(target.term)}` holds the edited code {count} times, where the edit needs it once."
+        advice = "Change `old` and `new` to suit the function as it is now, or delete the edit."
+        yield Problem(Kind.PATCH_TARGET_GONE, target.term, use.role, message, advice, old=use.edited)
+
+
+def _occurrences(code: list[ast.stmt], function: Function) -> int:
+    wanted = [ast.unparse(each) for each in code]
+    if len(wanted) == 1 and isinstance(code[0], ast.Expr):
+        return sum(isinstance(node, ast.expr) and [ast.unparse(node)] == wanted for node in ast.walk(function.node))
+    blocks = [
+        block for node in ast.walk(function.node) for _, block in ast.iter_fields(node) if isinstance(block, list)
+    ]
+    written = [[ast.unparse(each) for each in block if isinstance(each, ast.stmt)] for block in blocks]
+    return sum(block[at : at + len(wanted)] == wanted for block in written for at in range(len(block))) if wanted else 1
 
 
 def check_needed(use: Patch, case: Case) -> Iterator[Problem]:
     """Upstream's function has become the plugin's replacement."""
-    own, theirs = case.new.function(use.replacement), case.new.function(use.term)
-    if own and theirs and theirs.is_upstream and not own.is_upstream and not case.on_release:
-        if (case.is_audit or theirs is not case.old.function(use.term) or case.old is case.new) and _same(own, theirs):
+    theirs = case.new.function(use.term) if use.replacement and not case.on_release else None
+    if theirs and theirs.is_upstream and (case.old is case.new or theirs is not case.old.function(use.term)):
+        own = case.new.function(use.replacement)
+        if own and not own.is_upstream and _same(own, theirs, case.new):
             yield _removable(use, f"`{short(theirs.term)}` does just what its replacement does.")
 
 
@@ -113,8 +124,13 @@ def outlived(use: Patch, oldest: World) -> Iterator[Problem]:
             yield _removable(use, f"The patch is for `{use.versions}`, and the oldest supported version is {now}.")
 
 
-def _same(own: Function, theirs: Function) -> bool:
-    return own.signature.names == theirs.signature.names and [*map(ast.dump, own.code)] == [*map(ast.dump, theirs.code)]
+def _same(own: Function, theirs: Function, world: World) -> bool:
+    """The same code, in which the same names mean the same things."""
+    if own.signature.names != theirs.signature.names or [*map(ast.dump, own.code)] != [*map(ast.dump, theirs.code)]:
+        return False
+    names = {node.id for statement in own.code for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    meanings = ([world.resolve(terms.step(each.module, name)) for each in (own, theirs)] for name in names)
+    return all(mine == other or not (mine and other) for mine, other in meanings)
 
 
 def _removable(use: Patch, message: str) -> Problem:

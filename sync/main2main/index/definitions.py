@@ -262,6 +262,10 @@ class Function(Definition):
         """The body without its docstring."""
         return self.node.body[1:] if ast.get_docstring(self.node, clean=False) is not None else self.node.body
 
+    @property
+    def only_raises(self) -> bool:
+        return "raise " in self.text and len(self.code) == 1 and isinstance(self.code[0], ast.Raise)
+
     @cached_property
     def may_store(self) -> set[str]:
         names = {direct or quoted for direct, quoted in _MAY_STORE.findall(self.text)}

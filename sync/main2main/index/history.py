@@ -96,6 +96,11 @@ class History:
     start: Revision
     end: Revision
 
+    def prefetch(self) -> None:
+        """Put git to work while the plugin is read."""
+        if not self.is_point:
+            self.archive.diff(self.start, self.end)
+
     @cached_property
     def diff(self) -> Diff:
         """Between the two ends."""

@@ -69,7 +69,7 @@ def header_end(definition: str) -> int | None:
 def calls(text: str, name: str) -> list[ast.Call]:
     """The calls of anything with this name."""
     found = []
-    for match in re.finditer(rf"{re.escape(name)}\(", text):
+    for match in re.finditer(rf"{name}\(", text) if f"{name}(" in text else ():
         if re.search(r"(\w|def |class )$", text[max(match.start() - 6, 0) : match.start()]):
             continue
         depth = 0

@@ -14,7 +14,7 @@ from main2main.index.snapshot import Library, Snapshot
 from main2main.index.terms import Term
 from main2main.memo import Memo, digest
 from main2main.plugin import Plugin
-from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Subclass, Use
+from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Reference, Subclass, Use
 from main2main.uses.scanner import scan
 
 U = TypeVar("U", bound=Use)
@@ -47,6 +47,14 @@ class Catalogue:
         return found
 
     @cached_property
+    def patches(self) -> dict[str, list[Patch]]:
+        """By the last name of the target."""
+        found: dict[str, list[Patch]] = {}
+        for _, use, _ in self.all(Patch):
+            found.setdefault(terms.leaf(use.term), []).append(use)
+        return found
+
+    @cached_property
     def replacements(self) -> set[Term]:
         return {use.replacement for _, use, _ in self.all(Patch)}
 
@@ -54,12 +62,16 @@ class Catalogue:
     def assigned(self) -> set[str]:
         """The attribute names that the plugin assigns on anything."""
         stored = {terms.leaf(use.term) for _, use, _ in self.all(Access) if use.stored}
-        return stored | {terms.leaf(use.term) for _, use, _ in self.all(Patch)}
+        return stored | self.patches.keys()
 
     @cached_property
     def read(self) -> set[str]:
         """The attribute names that it reads, other than from `super()`."""
         return {terms.leaf(use.term) for _, use, _ in self.all(Access) if terms.SUPER not in use.term}
+
+    @cached_property
+    def imported_from_upstream(self) -> set[str]:
+        return {terms.leaf(use.term) for _, use, _ in self.all(Reference) if terms.is_upstream(use.term)}
 
     @cached_property
     def defined(self) -> set[str]:

@@ -1,0 +1,41 @@
+"""Finds the commit in a range that brought a problem, and what it put in the place of what it removed."""
+
+import bisect
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from main2main.index.history import History
+from main2main.index.successors import Succession
+from main2main.index.terms import Term
+from main2main.index.world import World
+from main2main.index.worlds import Worlds
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Revisions are given as positions in the history."""
+
+    history: History
+    worlds: Worlds
+    _successors: dict[tuple[Term, int], Term | None] = field(default_factory=dict)
+
+    def first(self, test: Callable[[World], bool], since: int = 1) -> int:
+        """Where a test begins to hold that holds at the end."""
+        revisions = self.history.revisions
+        return bisect.bisect_left(revisions, True, since, len(revisions) - 1, key=lambda each: test(self.worlds[each]))
+
+    def successors(self, at: int) -> Callable[[Term], Term | None]:
+        """Tells what stands, at the end, for a name that this revision removed."""
+        return functools.partial(self._successor, at)
+
+    def _successor(self, at: int, term: Term) -> Term | None:
+        if (term, at) not in self._successors:
+            before, after = self.history.revisions[at - 1 : at + 1]
+            diff = self.history.archive.diff(before, after).result()
+            found = Succession(self.worlds[before], self.worlds[after], diff).of(term)
+            if found and not self.worlds[self.history.end].exists(found):
+                again = self.first(lambda world: not world.exists(str(found)), at + 1)
+                found = self._successor(again, found) if again < len(self.history.revisions) else None
+            self._successors[term, at] = found
+        return self._successors[term, at]

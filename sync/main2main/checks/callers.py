@@ -1,0 +1,73 @@
+"""How upstream itself calls one of its functions."""
+
+import ast
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from main2main.checks.problem import Case
+from main2main.index import outline, terms
+from main2main.index.definitions import Module
+from main2main.index.terms import Term
+from main2main.signature import Passing, Signature
+
+
+class _Arguments(NamedTuple):
+    positional: int
+    keywords: list[str]
+
+
+@dataclass(frozen=True)
+class Callers:
+    case: Case
+    term: Term
+    signature: Signature
+    """Without `self`."""
+    known: tuple[Term, ...] = ()
+    """Modules that are known to call it, besides its own."""
+
+    def pass_by_name(self, parameter: str) -> bool:
+        return self._call_as_layer(parameter) or any(parameter in call.keywords for call in self._calls(parameter))
+
+    def pass_by_position(self, parameter: str) -> bool:
+        slots = [each.name for each in self.signature.positional]
+        return parameter in slots and any(call.positional > slots.index(parameter) for call in self._calls(parameter))
+
+    @cached_property
+    def _name(self) -> str:
+        return terms.leaf(self.term.removesuffix(".__init__"))
+
+    def _call_as_layer(self, parameter: str) -> bool:
+        """A layer is called through whichever variable holds it, so any call from those who make one may be it."""
+        optional = any(each.name == parameter and not each.required for each in self.signature.parameters)
+        if not self._name.startswith("forward") or not optional or self.case.is_audit:
+            return False
+        owner = terms.place(self.term).name.partition(".")[0]
+        users = filter(None, map(self.case.new.upstream.file, self.case.history.touching(parameter)))
+        return any(f"{owner}(" in user.text and f"{parameter}={parameter}" in user.text for user in users)
+
+    def _calls(self, parameter: str) -> Iterator[_Arguments]:
+        """Calls are matched by name, so those that this function could not take are left out."""
+        world, signature = self.case.new, self.signature
+        modules = [world.module(term) for term in (self.term.partition(".")[0], *self.known)]
+        if not self._name.startswith("forward"):
+            paths = self.case.history.touching(self._name if self.case.is_audit else parameter)
+            modules += map(world.upstream.file, paths)
+        for module in filter(None, modules):
+            for call in _calls(module, self._name):
+                named = signature.takes(Passing.DOUBLE_STAR) or all(map(signature.get, call.keywords))
+                if named and (call.positional <= len(signature.positional) or signature.takes(Passing.STAR)):
+                    yield call
+
+
+@functools.lru_cache(maxsize=65536)
+def _calls(module: Module, name: str) -> list[_Arguments]:
+    return [
+        _Arguments(
+            sum(not isinstance(each, ast.Starred) and getattr(each, "id", "") != "self" for each in call.args),
+            [keyword.arg for keyword in call.keywords if keyword.arg],
+        )
+        for call in outline.calls(module.text, name)
+    ]
