@@ -1,6 +1,7 @@
 """A patch whose target is gone or is called with other arguments, and one that is no longer needed."""
 
 import ast
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from main2main.index.constructors import Callee, callable_of
 from main2main.index.definitions import Class, Function, Module
 from main2main.index.terms import Term
 from main2main.index.world import World
-from main2main.signature import Signature
+from main2main.signature import Parameter, Signature
 from main2main.uses.records import Location, Patch, Style
 
 
@@ -71,6 +72,8 @@ def check_signature(use: Patch, case: Case) -> Iterator[Problem]:
     takes = _as_defined(own)
     if use.style is Style.WRAP:
         takes = takes.bound()
+    if case.new.cls(use.term) and not case.new.cls(use.replacement):  # A factory, in the place of a class.
+        takes = Signature((Parameter("self"), *takes.parameters))
     callers = (use.term.partition(".")[0], use.term.rpartition(".")[0].replace(".", "/"))
     old, new = (substitution.Original(each.term, _as_defined(each)) for each in (before, after))
     kind = Kind.OVERRIDE_SIGNATURE if case.new.cls(use.replacement) else Kind.PATCH_SIGNATURE
@@ -89,7 +92,7 @@ def definition_of(function: Function, case: Case) -> tuple[str, Location] | None
 
 def check_edit(use: Patch, case: Case) -> Iterator[Problem]:
     target = case.new.function(use.term) if use.edited else None
-    if target and (count := _occurrences(outline.parse(use.edited), target)) != 1:
+    if target and (count := _occurrences(outline.parse(textwrap.dedent(use.edited).strip()), target)) != 1:
         message = f"`{short(target.term)}` holds the edited code {count} times, where the edit needs it once."
         advice = "Change `old` and `new` to suit the function as it is now, or delete the edit."
         yield Problem(Kind.PATCH_TARGET_GONE, target.term, use.role, message, advice, old=use.edited)
@@ -103,7 +106,8 @@ def _occurrences(code: list[ast.stmt], function: Function) -> int:
         block for node in ast.walk(function.node) for _, block in ast.iter_fields(node) if isinstance(block, list)
     ]
     written = [[ast.unparse(each) for each in block if isinstance(each, ast.stmt)] for block in blocks]
-    return sum(block[at : at + len(wanted)] == wanted for block in written for at in range(len(block))) if wanted else 1
+    runs = (block[at : at + len(wanted)] for block in written for at in range(len(block)))
+    return sum(run == wanted for run in runs) if wanted else 1
 
 
 def check_needed(use: Patch, case: Case) -> Iterator[Problem]:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from main2main.checks import (
+    abstracts,
     attributes,
     calls,
     copies,
     imports,
-    obligations,
+    initialisers,
     operators,
     overrides,
     patches,
@@ -30,8 +31,14 @@ STAGES: tuple[Stage, ...] = (
         Indexing: (shapes.check_indexing,),
         Call: (calls.check, operators.check, shapes.check_result),
         Def: (overrides.check_signature, overrides.check_orphan, shapes.check_override, copies.check_definition),
-        Subclass: (obligations.check_methods, obligations.check_attributes),
-        Patch: (patches.check_signature, patches.check_edit, patches.check_needed, copies.check_patch),
+        Subclass: (abstracts.check, initialisers.check_subclass),
+        Patch: (
+            patches.check_signature,
+            patches.check_edit,
+            patches.check_needed,
+            copies.check_patch,
+            initialisers.check_patch,
+        ),
         Registration: (tables.check,),
     },
 )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import functools
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from main2main.index import outline, terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard
@@ -19,6 +19,8 @@ from main2main.signature import Signature
 
 Part = TypeVar("Part", bound="Source")
 
+_PARTS: WeakValueDictionary[tuple[type, Term, str], Source] = WeakValueDictionary()
+"""One object for one text, so that it is parsed once and "unchanged" is `is`."""
 _DEFINES = re.compile(r"(?:[ \t]*@(?:.*\n)+?)??[ \t]*(?:async +)?(def|class) +(\w+)")
 _ACCESSORY = re.compile(r"^\s*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
 _MAY_STORE = re.compile(
@@ -99,16 +101,20 @@ class Scope(Source):
         for text in outline.statements(self.body):
             if match := _DEFINES.match(text):
                 if match[2] not in definitions or not _ACCESSORY.search(match[0]):
-                    kind = Class if match[1] == "class" else Function
-                    definitions[match[2]] = self._part(kind, step(self.term, match[2]), text)
+                    term = step(self.term, match[2])
+                    is_class = match[1] == "class"
+                    definitions[match[2]] = (
+                        self._part(Class, term, text) if is_class else self._part(Function, term, text)
+                    )
             elif text.lstrip()[:1] not in "\"'":
                 statements.append(self._part(Statement, self.term, text))
         return definitions, statements
 
     def _part(self, kind: type[Part], term: Term, text: str) -> Part:
-        return (
-            kind(term, text, self.package, self.enclosing) if self.enclosing else shared(kind, term, text, self.package)
-        )
+        if self.enclosing:
+            return kind(term, text, self.package, self.enclosing)
+        part = _PARTS.get((kind, term, text))
+        return cast(Part, part or _PARTS.setdefault((kind, term, text), kind(term, text, self.package)))
 
     @property
     def definitions(self) -> dict[str, Class | Function]:
@@ -318,9 +324,3 @@ def _definition(text: str) -> Def | ast.ClassDef:
             return node
     # Syntax newer than this Python: a definition about which nothing can be held against its users.
     return _definition("def unreadable(*args, **kwargs): ...")
-
-
-@functools.lru_cache(maxsize=200_000)
-def shared(kind: type[Part], term: Term, text: str, package: Term) -> Part:
-    """One object for one text, so that it is parsed once and "unchanged" is `is`."""
-    return kind(term, text, package)

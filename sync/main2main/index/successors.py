@@ -68,9 +68,9 @@ class Succession:
         ]
         if moved:
             return max(moved, key=lambda candidate: self._likeness(term, candidate))
-        same_file = self.after.module(scope) and scope
+        same_file = [scope] if self.after.module(scope) else []
         fresh = [term_of(path) for path in self.diff.hunks if path not in self.before.upstream.tree]
-        return self._renamed(term, [*filter(None, [same_file]), *fresh])
+        return self._renamed(term, same_file + fresh)
 
     def _was_defined(self, module: Term, name: str) -> bool:
         before = self.before.module(module)

@@ -1,6 +1,5 @@
-"""What a base class newly demands of its subclasses: a method to implement, or an attribute to set."""
+"""A method that a base class leaves to its subclasses, and that the plugin's does not have."""
 
-import re
 from collections.abc import Iterator
 
 from main2main.checks.problem import Case, Problem, short
@@ -12,10 +11,12 @@ from main2main.index.world import World
 from main2main.uses.records import Call, Subclass
 
 
-def check_methods(use: Subclass, case: Case) -> Iterator[Problem]:
+def check(use: Subclass, case: Case) -> Iterator[Problem]:
     cls = case.new.cls(use.term)
     if cls is None or not case.new.is_traceable(cls) or "abstractmethod" in cls.text:
         return
+    if case.is_audit and cls.name not in case.catalogue.called:
+        return  # Many classes, such as attention backends, are used without ever being instantiated.
     classes = case.new.classes(cls)
     for base in case.new.upstream_classes(cls):
         if case.old is not case.new and case.old.cls(base.term) is base and case.old.cls(use.term) and not use.guard:
@@ -77,39 +78,3 @@ def _is_reached(case: Case, caller: Function, classes: list[Class]) -> bool:
         return True
     uses = (use for _, use, _ in case.catalogue.all(Call) if terms.leaf(use.term) == caller.name)
     return any(case.new.function(use.term) is caller for use in uses)
-
-
-def check_attributes(use: Subclass, case: Case) -> Iterator[Problem]:
-    """A constructor that does not call upstream's lacks what that has begun to set."""
-    cls, was = case.new.cls(use.term), case.old.cls(use.term)
-    if case.old is case.new or cls is None or was is None:
-        return
-    classes, bases = case.new.classes(cls), case.new.upstream_classes(cls)
-    own, theirs = case.new.method([cls], "__init__"), case.new.method(bases, "__init__")
-    if not own or not theirs or theirs is case.old.method(case.old.upstream_classes(was), "__init__"):
-        return
-    if re.search(
-        r"super\(\)\.__init__|super\(\w+, self\)\.__init__|(?<!Module)\.__init__\(\s*self|_init\w*\(", own.text
-    ):
-        if not re.search(rf"super\(({'|'.join(base.name for base in bases)}), self\)", own.text):
-            return
-    for name in theirs.stores:
-        if name in case.catalogue.assigned or any(each.get(name) for each in classes):
-            continue
-        methods = (method for base in bases if name in base.text for method in base.methods if method is not theirs)
-        for method in methods:
-            if re.search(rf"self\.{name}\b", method.text) and name not in method.may_store:
-                previous = case.old.method(case.old.classes(was), method.name)
-                if case.new.method(classes, method.name) is method and not (
-                    previous and f"self.{name}" in previous.text
-                ):
-                    yield Problem(
-                        Kind.ATTRIBUTE_ADDED,
-                        terms.step(theirs.term.rpartition(".")[0], name),
-                        Role.CLASS,
-                        f"`{short(method.term)}` now reads `self.{name}`, which `{cls.name}.__init__` does not set.",
-                        f"Set it as `{short(theirs.term)}` does.",
-                        new=next((line.strip() for line in theirs.text.split("\n") if f"self.{name}" in line), ""),
-                        detail=name,
-                    )
-                    break
