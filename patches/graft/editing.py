@@ -47,22 +47,42 @@ class Edit:
 def edited(function: FunctionType, edits: Iterable[Edit]) -> CodeType:
     """The function's code with the edits made. Its source is kept in `linecache`, at the original's line numbers."""
     code, start = function.__code__, function.__code__.co_firstlineno
-    # Not `inspect.getsource`, which looks into every module and so wakes the lazy ones.
-    linecache.checkcache(code.co_filename)
-    source = "".join(inspect.getblock(linecache.getlines(code.co_filename, function.__globals__)[start - 1 :]))
+    source = _source(function)
     if not source or code.co_name == "<lambda>":
         raise Refusal(f"{code.co_qualname} has no `def` in a source file to edit")
     if source[0].isspace():  # dedenting would change multi-line strings
         source, start = "if True:\n" + source, start - 1
     for edit in edits:
         source = edit.apply(source)
+    definition = _definition("\n" * (start - 1) + source)
+    if (
+        "__class__" not in code.co_freevars
+        and "super" in source
+        and any(_occurrences(_fragment("super()"), definition))
+    ):
+        raise Refusal("the original does not call super(), so an edit must spell it super(Class, self)")
     filename = f"<{code.co_filename}:{code.co_firstlineno}, edit {zlib.crc32(source.encode()):08x}>"
     shown = ["\n"] * (start - 1) + [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
     linecache.cache[filename] = (len(source), None, shown, filename)
-    result = _compile(_definition("\n" * (start - 1) + source), code, filename)
+    result = _compile(definition, code, filename)
     if result.co_name != code.co_name or inspect.getargs(result) != inspect.getargs(code):
         raise Refusal(f"{code.co_filename}:{code.co_firstlineno} is not the source of the function that runs")
     return result
+
+
+def _source(function: FunctionType) -> str:
+    """`inspect.getsource` would look into every module, waking the lazy ones, and take longer than the whole edit."""
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    lines = linecache.getlines(code.co_filename, function.__globals__)[code.co_firstlineno - 1 :]
+    if not lines:
+        return ""
+    # It reaches as far as its last instruction, and on through whatever is indented under it.
+    end = max(end or 0 for _, end, _, _ in code.co_positions()) - code.co_firstlineno + 1
+    margin = len(lines[0]) - len(lines[0].lstrip())
+    while end < len(lines) and lines[end][: margin + 1].strip()[:1] in ("", "#", ")"):
+        end += 1
+    return "".join(lines[:end]).rstrip() + "\n"
 
 
 def _fragment(text: str) -> list[ast.stmt]:
@@ -94,17 +114,19 @@ def _same(a: Any, b: Any) -> bool:
 
 def _occurrences(old: list[ast.stmt], function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[list[Any]]:
     """Each run of statements equal to `old`; if that is an expression, also each place where it is part of one."""
-    expression = _expression(old)
+    expression, size = _expression(old), len(old)
+    kind = type(expression or old[0])
     pending: list[Any] = [function.body]
     for item in pending:
-        if isinstance(item, list):
-            if item and isinstance(item[0], ast.stmt):
-                yield from (run for i in range(len(item)) if _same(run := item[i : i + len(old)], old))
-            pending += item
-        elif isinstance(item, ast.AST) and not _same([item], old):
-            if _same(item, expression):
-                yield [item]
-            pending += (getattr(item, field) for field in item._fields)
+        if type(item) is list:
+            starts = (i for i, node in enumerate(item) if type(node) is type(old[0]))
+            runs = [run for i in starts if _same(run := item[i : i + size], old)]
+            yield from runs
+            pending += (node for node in item if [node] not in runs) if runs else item
+        elif type(item) is kind and _same(item, expression):
+            yield [item]
+        elif isinstance(item, ast.AST):
+            pending += [child for child in vars(item).values() if type(child) not in (int, str)]
 
 
 def _nearest(old: list[ast.stmt], function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
@@ -143,8 +165,6 @@ def _bracketed_if_needed(before: str, expression: str, after: str) -> str:
 def _compile(function: ast.FunctionDef | ast.AsyncFunctionDef, like: CodeType, filename: str) -> CodeType:
     """Compile in scopes like the original's, so that closures, `super()` and private names mean what they did."""
     free = like.co_freevars
-    if "__class__" not in free and any(_occurrences(_fragment("super()"), function)):
-        raise Refusal("the original does not call super(), so an edit must spell it super(Class, self)")
     # The new code goes into the old function, so it must close over the same names, even ones it no longer uses.
     declarations: list[ast.stmt] = [ast.Nonlocal(list(free))] if free else []
     declarations += [] if "__class__" in free else [ast.Global(["__class__"])]

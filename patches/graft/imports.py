@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import _bootstrap, util
 from importlib.machinery import ModuleSpec
-from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
@@ -35,7 +34,7 @@ def loaded(name: str) -> bool:
 
 def since(name: str) -> list[str]:
     """While its watchers run: the module, and all that were imported after it began."""
-    return [name, *takewhile(lambda other: other != name, reversed(list(sys.modules)))]
+    return [name, *iter(reversed(list(sys.modules)).__next__, name)]
 
 
 def blocker(error: BaseException) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
-from graft import aliases, pytorch, imports, kernels, schemas
+from graft import aliases, imports, kernels, pytorch, schemas
 from graft.errors import Refusal
 from graft.patch import Action, Patch
 from graft.replacing import duplicate
@@ -32,7 +32,7 @@ def attach(payloads: Mapping[Patch, Any], fresh: str | None = None) -> dict[Patc
     `fresh` names the targets' module if it has only just run.
     """
     errors: dict[Patch, Exception] = {}
-    changed: dict[Site, Patch] = {}
+    added: dict[Patch, Site] = {}
     with lock:
         # Classes before their methods, so that a method is patched on the class that stays.
         for patch in sorted(payloads, key=lambda patch: patch.target.qualname.count(".")):
@@ -40,14 +40,15 @@ def attach(payloads: Mapping[Patch, Any], fresh: str | None = None) -> dict[Patc
                 site = _site_for(patch.target)
                 if patch not in site.patches:
                     _add(site, patch, payloads[patch])
-                    changed[site] = patch
+                    added[patch] = site
             except Exception as error:
                 errors[patch] = error
         try:
-            _spread(changed, fresh)
+            _spread(dict.fromkeys(added.values()), fresh)
         except Exception as error:
-            errors |= dict.fromkeys(changed.values(), error)
-            detach(changed.values())
+            detach(added)
+            for patch in added:  # one by one, to find which is to blame
+                errors |= attach({patch: payloads[patch]}) if len(added) > 1 else {patch: error}
     return errors
 
 
@@ -136,6 +137,8 @@ def _rebuild_heirs(parent: type, name: str) -> None:
 def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
     """Bring up to date whatever kept the earlier values: the globals of other modules, and pydantic's schemas."""
     moved = [site for site in sites if site.current is not site.exported]
+    if not moved:
+        return
     exported = [site for site in moved if site.in_module]
     # Only what was made just now is sure to be unknown to older modules.
     modules = imports.since(fresh) if fresh and all(_is_new(site, fresh) for site in moved) else None

@@ -61,5 +61,5 @@ def _stacked(records: list[Status]) -> Table:
 def _notes(record: Status) -> str:
     notes = [f"for {distribution}{versions}" for distribution, versions in record.versions.items()]
     notes += [f"until {record.until}"] if record.until else []
-    notes += [record.reason] if record.reason and record.state is not State.FAILED else []
+    notes += [record.reason] if record.state is State.SKIPPED else []
     return "; ".join(notes)

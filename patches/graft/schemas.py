@@ -4,12 +4,14 @@ import operator
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from itertools import chain, compress
 from types import GenericAlias, UnionType
 from typing import Any
 
 from graft.aliases import namespaces
 from graft.descriptors import undress
 
+_NODES = {dict, list, tuple}
 _DECORATORS = (
     *("field_validators", "model_validators", "validators", "root_validators"),
     *("field_serializers", "model_serializers", "computed_fields"),
@@ -27,12 +29,13 @@ def refresh(methods: Iterable[tuple[type, str]], classes: Mapping[int, type], mo
     if not stale and not classes:
         return
     known = _family(object) if modules is None else _classes_in(modules)
-    models = [cls for cls in known if {"__pydantic_fields__", "__dataclass_fields__"} & vars(cls).keys()]
+    models = [cls for cls in known if "__pydantic_fields__" in vars(cls) or "__dataclass_fields__" in vars(cls)]
     stale |= {cls for cls in models if classes and _retype_fields(cls, classes)}
     embedded = {cls: set(_embedded(vars(cls).get("__pydantic_core_schema__"))) for cls in models if stale}
     # A rebuild reuses the schemas of the classes inside, so those go first.
     for cls in sorted(embedded, key=lambda cls: len(embedded[cls])):
-        if embedded[cls] & stale:
+        half_rebuilt = "__pydantic_fields__" in vars(cls) and "__pydantic_core_schema__" not in vars(cls)
+        if embedded[cls] & stale or (half_rebuilt and cls in stale):  # the latter after a patch that pydantic refused
             _rebuild(cls)
 
 
@@ -46,8 +49,10 @@ def _family(root: type) -> list[type]:
 
 
 def _classes_in(modules: Iterable[str]) -> list[type]:
-    found = [value for space in namespaces(modules) for value in list(space.values()) if issubclass(type(value), type)]
-    return list({id(cls): cls for cls in found}.values())
+    values = list(chain.from_iterable(map(dict.values, namespaces(modules))))
+    kinds = list(map(type, values))
+    metaclasses = {kind for kind in set(kinds) if issubclass(kind, type)}
+    return list({id(cls): cls for cls in compress(values, map(metaclasses.__contains__, kinds))}.values())
 
 
 def _rebind_decorators(cls: type, name: str) -> bool:
@@ -93,12 +98,13 @@ def _substitute(annotation: Any, successors: Mapping[int, type]) -> Any:
 
 
 def _embedded(schema: object) -> Iterator[type]:
-    pending, seen = [schema], set()
+    pending: list[Any] = [schema] if type(schema) is dict else []
+    seen = set()
     for node in pending:
-        if isinstance(node, dict | list | tuple) and id(node) not in seen:
+        if id(node) not in seen:
             seen.add(id(node))
-            pending += node.values() if isinstance(node, dict) else node
-            if isinstance(node, dict) and isinstance(node.get("cls"), type):
+            pending += [item for item in (node.values() if type(node) is dict else node) if type(item) in _NODES]
+            if type(node) is dict and isinstance(node.get("cls"), type):
                 yield node["cls"]
 
 

@@ -15,6 +15,8 @@ from graft.replacing import duplicate, replaced
 from graft.targets import MISSING, Target, package_of, stored
 from graft.wrapping import wrapped
 
+_SPARE = "_unpatched"
+
 
 class Site:
     def __init__(self, target: Target, owner: Any, value: Any) -> None:
@@ -55,19 +57,18 @@ class Site:
         self.current = value
 
     def keep_original_picklable(self) -> None:
-        """Pickle finds a function or class by name, so one that has lost its name needs another for those who kept it."""
-        original, spare = self.original, "_unpatched"
+        """Pickle goes by name, so an original that has lost its own needs another, for whoever still holds it."""
+        original = self.original
         if not (self.is_definition and isinstance(original, FunctionType | type)):
             return
-        home = vars(sys.modules.get(original.__module__, self.owner))
-        name = original.__qualname__
-        if self.current is original and name.endswith(spare) and home.get(name) is original:
+        home, name = vars(sys.modules.get(original.__module__, self.owner)), original.__qualname__
+        if self.current is self.original and name.endswith(_SPARE) and home.get(name) is original:
             del home[name]
-            original.__qualname__ = name.removesuffix(spare)
+            original.__qualname__ = name.removesuffix(_SPARE)
         elif self.current is not original and home.get(name) is self.current:
             with suppress(TypeError):  # a class written in C
-                original.__qualname__ = name + spare
-                home[name + spare] = original
+                original.__qualname__ = name + _SPARE
+                home[name + _SPARE] = original
 
     def _refuse_conflict(self, patches: list[Patch]) -> None:
         rivals = [patch for patch in patches if patch.action is not Action.WRAP]

@@ -14,6 +14,7 @@ from typing import Any
 from graft import pytorch
 from graft.errors import Refusal
 from graft.kernels import is_code
+from graft.prefilling import prefilled
 from graft.replacing import named
 from graft.signatures import POSITIONAL, is_async, require_fit, signature_of
 from graft.targets import Target
@@ -51,14 +52,24 @@ def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool, once: 
 
         return Wrapped(original, wrapper, target)
 
-    forward = named(_forwarder(original, wrapper, outer, target, once), target)
-    forward.__doc__ = original.__doc__
-    forward.__annotations__ = getattr(original, "__annotations__", {})
-    vars(forward).update(getattr(original, "__dict__", {}), __signature__=inner)
+    template = _template(original)
+    annotations = getattr(original, "__annotations__", {})
+    # A copy of the wrapper has the wrapper's kind, and its globals, where the original's annotations mean nothing.
+    is_simple = not once and template == _template(wrapper) and str not in map(type, annotations.values())
+    forward = (is_simple and prefilled(wrapper, original)) or _forwarder(original, wrapper, outer, template, once)
+    # Each gets a code object of its own, since torch.compile keeps its graphs by code object.
+    forward.__code__ = forward.__code__.replace(co_name=target.name, co_qualname=target.qualname)
+    named(forward, target)
+    forward.__doc__, forward.__annotations__ = original.__doc__, annotations
+    vars(forward).update(getattr(original, "__dict__", {}), __signature__=inner or outer)
     vars(forward).pop("__wrapped__", None)  # or `inspect.getsource` would show the original alone
     if is_cached:
         vars(forward).update(cache_clear=original.cache_clear, cache_info=original.cache_info)
     return forward
+
+
+def _template(function: object) -> str:
+    return next((text for is_kind, text in _KINDS.items() if is_kind(function)), _PLAIN)
 
 
 def _is_builtin(function: object) -> bool:
@@ -74,19 +85,12 @@ def _without_first(wrapper: Any) -> Signature:
     return Signature(parameters[1:])
 
 
-def _forwarder(original: Any, wrapper: Any, signature: Signature, target: Target, once: bool) -> FunctionType:
+def _forwarder(original: Any, wrapper: Any, signature: Signature, template: str, once: bool) -> FunctionType:
     parameters = signature.parameters.values()
-    template = next((text for is_kind, text in _KINDS.items() if is_kind(original)), _PLAIN)
     code = _compile(template, tuple((p.name, p.kind) for p in parameters))
-    # Tracebacks and `inspect.getsource` are sent to the wrapper. And `replace` makes a code object for this one
-    # function, which matters because torch.compile keeps its graphs by code object.
+    # Tracebacks and `inspect.getsource` are sent to the wrapper.
     place = getattr(wrapper, "__code__", code)
-    code = code.replace(
-        co_name=target.name,
-        co_qualname=target.qualname,
-        co_filename=place.co_filename,
-        co_firstlineno=place.co_firstlineno,
-    )
+    code = code.replace(co_filename=place.co_filename, co_firstlineno=place.co_firstlineno)
     # The original's globals, because its annotations may be strings.
     namespace = getattr(original, "__globals__", None) or getattr(wrapper, "__globals__", globals())
     callee = pytorch.outermost_only(wrapper) if once else wrapper

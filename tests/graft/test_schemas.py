@@ -73,3 +73,25 @@ def test_parents_build_and_accept_a_class_that_was_swapped_in(world, patches, st
     assert m.Outer(made=m.Inner(extra=5)).made.extra == 5
     patches.revert()
     assert homes() == {"up.m"}
+
+
+def test_a_validator_that_pydantic_refuses_is_blamed_alone_and_leaves_the_class_working(world, patches):
+    m = world.load(
+        "up.config",
+        """
+        from pydantic import dataclasses, model_validator
+
+        def f(): ...
+
+        @dataclasses.dataclass
+        class Config:
+            size: int
+
+            @model_validator(mode="after")
+            def check(self): return self
+        """,
+    )
+    patches.replace("up.config:f", by=lambda: 0, why="test")
+    patches.replace("up.config:Config.check", by=lambda *args, **kwargs: 0, why="test")
+    assert [record.state for record in patches.diagnose()] == ["applied", "failed"]
+    assert m.Config(size="1").size == 1

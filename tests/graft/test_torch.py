@@ -102,10 +102,13 @@ def test_kernels_are_patched_and_still_launched_with_a_grid(world):
             user.tuned[(1,)](b, value=3.0)
             return a.tolist() + b.tolist()
 
+        def tenfold(original, out, value, *args, **kwargs):
+            return original(out, value * 10, *args, **kwargs)
+
         for declare in (
             lambda p, name: p.replace(f"up.m:{name}", by=f"mine:{name}", why="test"),
             lambda p, name: p.replace(f"up.m:{name}", by=lambda out, value, BLOCK=0: out.fill_(value * 10), why="test"),
-            lambda p, name: p.wrap(f"up.m:{name}", by=lambda run, out, value, *a, **k: run(out, value * 10, *a, **k), why="test"),
+            lambda p, name: p.wrap(f"up.m:{name}", by=tenfold, why="test"),
             lambda p, name: p.edit(f"up.m:{name}", old="value", new="value * 10", why="test"),
         ):
             patches = Registry("toy")
