@@ -1,5 +1,6 @@
 """What vLLM asks of a platform. It imports this module while its own configuration classes are still loading."""
 
+import os
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
@@ -43,6 +44,8 @@ class NpuPlatform(Platform):
         parallel.disable_custom_all_reduce = True
         if parallel.worker_cls == "auto":
             parallel.worker_cls = "graft_npu.worker.NpuWorker"
+        if npu.runtime().is_initialized():  # The runtime does not survive a fork, and vLLM looks only for CUDA's.
+            os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
 
     @classmethod
     def validate_request(cls, processed_inputs: Any, params: Any) -> None:

@@ -4,6 +4,9 @@ import random
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+
+V1, V2 = "vllm.v1.worker.gpu_model_runner", "vllm.v1.worker.gpu.model_runner"
 
 SMALL = {
     "dtype": "float32",
@@ -13,8 +16,10 @@ SMALL = {
     "max_num_batched_tokens": 96,  # Less than the longer prompts, so prefills are chunked and mix with decodes.
     "kv_cache_memory_bytes": 2**25,
     "disable_log_stats": False,
+    "worker_extension_cls": f"{__name__}.Probe",
 }
-GREEDY = {"temperature": 0, "max_tokens": 20}
+GREEDY = {"temperature": 0, "max_tokens": 20, "ignore_eos": True}
+MTP = {"speculative_config": {"method": "mtp", "num_speculative_tokens": 3}}
 
 
 def prompt(length, seed=0):
@@ -49,11 +54,16 @@ class Run:
     outputs: list
     """For each round, the output of each request."""
     calls: Counter
-    """Of each operator, while generating, in host mode."""
+    """Of each operator, while generating, where the worker is in this process."""
     metrics: dict
     runners: list
     """The module of each worker's model runner."""
     seen: object
+
+    @property
+    def acceptance(self):
+        """How many drafts were kept, and how many were made."""
+        return self.metrics["vllm:spec_decode_num_accepted_tokens"], self.metrics["vllm:spec_decode_num_draft_tokens"]
 
     def tokens(self, round=0):
         return [output.tokens for output in self.outputs[round]]
@@ -74,12 +84,11 @@ def generate(model, *rounds, before=None, look=None, **options):
     """A round is a list of prompts, each alone or with its sampling parameters. `look` gets the engine last."""
     from vllm import SamplingParams
 
-    from graft_kernels.npu import host
-
+    calls = _count_operators()
     if before:
         before()
     with engine(model, **options) as llm:
-        host.calls.clear()
+        calls.clear()
         outputs = []
         for requests in rounds:
             pairs = [request if isinstance(request, tuple) else (request, {}) for request in requests]
@@ -87,7 +96,21 @@ def generate(model, *rounds, before=None, look=None, **options):
             answers = llm.generate([given for given, _ in pairs], parameters, use_tqdm=False)
             outputs.append(list(map(Output.of, answers)))
         metrics = {metric.name: metric.value for metric in llm.get_metrics() if hasattr(metric, "value")}
-        return Run(outputs, host.calls.copy(), metrics, llm.collective_rpc("runner_module"), look and look(llm))
+        return Run(outputs, calls.copy(), metrics, llm.collective_rpc("runner_module"), look and look(llm))
+
+
+def _count_operators():
+    from graft_kernels import npu
+    from graft_kernels.npu import host
+
+    def count(name, operator, *args, **kwargs):
+        calls[name] += 1
+        return operator(*args, **kwargs)
+
+    calls, operators = Counter(), npu.operators()
+    for name in vars(host.operators):
+        setattr(operators, name, partial(count, name, getattr(operators, name)))
+    return calls
 
 
 class Probe:
@@ -95,6 +118,3 @@ class Probe:
 
     def runner_module(self):
         return type(self.model_runner).__module__
-
-
-SMALL["worker_extension_cls"] = f"{__name__}.Probe"

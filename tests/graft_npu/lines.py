@@ -3,6 +3,7 @@
 Importing vLLM costs more than running a tiny model. So one process a line imports it, and forks for each call.
 """
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -30,8 +31,8 @@ ENVIRONMENT = {
 }
 PRELOADED = [
     "vllm.entrypoints.llm",
-    "vllm.model_executor.models.qwen3_next",
-    "vllm.model_executor.models.qwen3_vl",
+    "vllm.compilation.backends",
+    "vllm.model_executor.models.qwen3_5",
     "vllm.v1.worker.gpu.model_runner",
     "vllm.v1.worker.gpu_worker",
 ]
@@ -47,11 +48,11 @@ class CallError(Exception):
 
 
 class Line:
-    def __init__(self, version):
+    def __init__(self, version, **env):
         self.version = version
         self._process = subprocess.Popen(
             [sys.executable, "-m", "tests.graft_npu.lines"],
-            env=environment(version),
+            env=environment(version, **env),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
@@ -78,6 +79,10 @@ def _serve():
         importlib.import_module(module)
     # Until its cache is warm, vLLM starts an interpreter to inspect each architecture.
     sys.modules["vllm.model_executor.models.registry"]._run_in_subprocess = lambda inspect: inspect()
+    # Asking whether there is a GPU was enough for torch to mark our forks, and vLLM would spawn its workers.
+    sys.modules["torch.cuda"]._is_in_bad_fork = lambda: False
+    gc.collect = lambda *generation: 0  # Half of a tiny engine's time, in a process about to end.
+    gc.freeze()
     while sys.stdin.buffer.peek():
         child = multiprocessing.get_context("fork").Process(target=_run, args=pickle.load(sys.stdin.buffer))
         child.start()

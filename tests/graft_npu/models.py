@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from tokenizers.pre_tokenizers import ByteLevel
 
 VOCABULARY = 256
 LONGEST = 512
@@ -76,9 +77,21 @@ class Model:
         """The float32 logits that each token of the output was chosen from."""
         return self.reference(torch.tensor([prompt + output[:-1]]), use_cache=False).logits[0, len(prompt) - 1 :]
 
-    def greedy(self, prompt, output):
-        """Equal to `output` exactly if that is transformers' greedy continuation. Cheaper than generating it."""
-        return self.logits(prompt, output).argmax(1).tolist()
+    def continuation(self, prompt, length):
+        return self.reference.generate(torch.tensor([prompt]), max_new_tokens=length)[0, len(prompt) :].tolist()
+
+    def greedy(self, prompts, outputs):
+        """Equal to `outputs` exactly if they are transformers' greedy continuations. Cheaper than generating them."""
+        return [self.logits(*pair).argmax(1).tolist() for pair in zip(prompts, outputs, strict=True)]
+
+    def logprob_error(self, prompts, outputs):
+        """The furthest that a reported log probability is from transformers' in float32."""
+        return max(
+            abs(expected[token].item() - reported)
+            for prompt, output in zip(prompts, outputs, strict=True)
+            for expected, step in zip(self.logits(prompt, output.tokens).log_softmax(1), output.logprobs, strict=True)
+            for token, reported in step.items()
+        )
 
 
 def build(name, folder: Path):
@@ -88,6 +101,7 @@ def build(name, folder: Path):
     model = model_class(model_class.config_class(**json.loads(json.dumps(options)))).eval()
     _enliven(model)
     model.save_pretrained(folder)
+    _add_processor(folder)
     if "linear_attention" in json.dumps(options):
         _add_draft_layer(folder)
     return Model(str(folder), model)
@@ -109,6 +123,17 @@ def _enliven(model):
         parameter.copy_(parameter.bfloat16())  # The same weights in every dtype.
 
 
+def _add_processor(folder):
+    """A tokenizer with a token for each of most bytes, and what Qwen3.5 needs to read an image."""
+    special = ["<|endoftext|>", "<|image_pad|>", "<|video_pad|>", "<|vision_start|>", "<|vision_end|>"]
+    letters = sorted(ByteLevel.alphabet())[: VOCABULARY - len(special)]
+    vocabulary = {token: index for index, token in enumerate(letters + special)}
+    tokenizer = transformers.Qwen2Tokenizer(vocab=vocabulary, merges=[], extra_special_tokens=special)
+    patches = {"patch_size": 16, "size": {"shortest_edge": 32**2, "longest_edge": 128**2}}
+    images, videos = transformers.Qwen2VLImageProcessor(**patches), transformers.Qwen3VLVideoProcessor(**patches)
+    transformers.Qwen3VLProcessor(images, tokenizer, videos).save_pretrained(folder)
+
+
 def _add_draft_layer(folder):
     """An MTP layer that mostly goes by the last token, as the model does. So some drafts are kept, and some not."""
     weights = load_file(folder / "model.safetensors")
@@ -124,3 +149,31 @@ def _add_draft_layer(folder):
     config = json.loads((folder / "config.json").read_text())
     config.get("text_config", config).update(mtp_num_hidden_layers=1, num_nextn_predict_layers=1)
     (folder / "config.json").write_text(json.dumps(config))
+
+
+def first_layer_of(target, folder: Path):
+    """A draft model that is often right."""
+    model = type(target.reference).from_pretrained(target.path, num_hidden_layers=1, layer_types=["full_attention"])
+    model.save_pretrained(folder)
+    return Model(str(folder), model)
+
+
+def eagle3_head(target, folder: Path):
+    """A draft head made of the target's first layer. Its drafts are poor, which leaves the output as it is."""
+    sizes = {name: value for name, value in DENSE.items() if name != "num_hidden_layers"}
+    layers = {"eagle_config": {"eagle_aux_hidden_state_layer_ids": [1, 2]}, "num_hidden_layers": 1}
+    config = transformers.LlamaConfig(**sizes, **layers, draft_vocab_size=VOCABULARY)
+    config.architectures = ["LlamaForCausalLM"]
+    config.save_pretrained(folder)
+    torch.manual_seed(0)
+    size, theirs = config.hidden_size, target.reference.state_dict()
+    weights = {f"midlayer.{n.partition('.layers.0.')[2]}": w for n, w in theirs.items() if ".layers.0." in n}
+    weights = {
+        name: weight for name, weight in weights.items() if not name.endswith(("q_norm.weight", "k_norm.weight"))
+    }
+    for name in ("q_proj", "k_proj", "v_proj"):
+        weights[f"midlayer.self_attn.{name}.weight"] = weights[f"midlayer.self_attn.{name}.weight"].repeat(1, 2)
+    weights |= {"fc.weight": torch.eye(size).repeat(1, 2), "midlayer.hidden_norm.weight": torch.ones(size)}
+    weights |= {"norm.weight": theirs["model.norm.weight"], "lm_head.weight": theirs["lm_head.weight"]}
+    save_file({name: weight.clone() for name, weight in weights.items()}, folder / "model.safetensors")
+    return str(folder)

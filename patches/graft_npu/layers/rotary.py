@@ -11,6 +11,8 @@ from graft_kernels import npu
 
 
 def forward_oot(self: Any, positions: Tensor, query: Tensor, key: Tensor | None = None) -> Any:
+    if positions.ndim == 2 and not isinstance(self, MRotaryEmbedding):
+        positions = positions[0]  # The V1 runner gives a text-only Qwen3.5's draft layer three equal rows.
     if key is None or not self.is_neox_style or self.rotary_dim * query.itemsize % 64:
         return self.forward_native(positions, query, key)
     multimodal = positions.ndim == 2

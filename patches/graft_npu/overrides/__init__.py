@@ -3,6 +3,7 @@
 from graft_npu.overrides import (  # noqa: F401
     argsort,
     device_api,
+    host,
     llama_rotary,
     moe_gating,
     raw_addresses,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from graft_npu.detection import has_device, host_mode
+from graft_npu.detection import has_device
 from graft_npu.overrides.registry import patches
 
 FUNCTIONS = {
@@ -39,11 +39,6 @@ for target, name in FUNCTIONS.items():
 
 for target, name in CLASSES.items():
     patches.replace(target, by=f"graft_npu.streams:{name}", why=f"On Ascend this is torch.npu.{name}", when=has_device)
-
-
-@patches.replace("torch:Tensor.record_stream", why="Host mode has no streams to keep memory alive for", when=host_mode)
-def record_stream(self: Any, stream: Any) -> None:
-    pass
 
 
 @patches.replace(

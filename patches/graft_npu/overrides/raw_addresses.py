@@ -33,12 +33,12 @@ def write_each(self: Any, tensors: Sequence[Any], output_ptrs: Any, output_strid
     why="Without a Triton kernel, copying recurrent states is cheap only if the host says when none can move",
 )
 def expect_state_copies(original: Any, self: Any, input_batch: Any, *args: Any, **kwargs: Any) -> None:
-    if self._mamba_ctx is not None:
+    if copies := getattr(self, "_mamba_ctx", None):  # Only with prefix caching.
         # The host's lengths count every draft of the steps in flight as kept, and this step's may be dropped too.
         in_flight, drafts = self.vllm_config.max_concurrent_batches, self.vllm_config.num_speculative_tokens
         lengths = input_batch.seq_lens_cpu_upper_bound.numpy()[: input_batch.num_reqs]
         before = lengths - input_batch.num_scheduled_tokens
-        self._mamba_ctx.expect(before - in_flight * drafts, lengths + drafts, in_flight)
+        copies.expect(before - in_flight * drafts, lengths + drafts, in_flight)
     original(self, input_batch, *args, **kwargs)
 
 

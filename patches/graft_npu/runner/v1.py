@@ -84,7 +84,8 @@ def first_pass_of_model(
     source, kept = starts[row] + offset, query_end_loc[:sequences] + 1
     rejected = source > kept[row]
     assign(out_input_ids[:tokens], real, target_token_ids[source.clamp(max=len(target_token_ids) - 1)])
-    assign(out_positions[:tokens], real, (target_positions[starts[row]] + offset) * ~rejected)
+    first = target_positions[0] if target_positions.ndim == 2 else target_positions  # A multimodal target has three.
+    assign(out_positions[:tokens], real, (first[starts[row]] + offset) * ~rejected)
     out_is_rejected_token_mask[:tokens], out_is_masked_token_mask[:tokens] = rejected, False
     out_new_token_indices.copy_(kept + shift[:-1])
     out_input_ids[out_new_token_indices] = next_token_ids[:sequences].to(out_input_ids.dtype)

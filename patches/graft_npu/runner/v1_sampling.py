@@ -23,6 +23,8 @@ def verify(
     """Each sequence's tokens, padded with -1. One whose drafts are all kept ends in its bonus token."""
     from vllm.v1.sample.rejection_sampler import generate_uniform_probs
 
+    if not len(draft_token_ids):
+        return pad(bonus_token_ids.int(), (0, max_spec_len), value=-1)
     starts, drawn = pad(cu_num_draft_tokens, (1, 0)), target_logits.argmax(1)
     if not sampling_metadata.all_greedy:
         uniforms = generate_uniform_probs(len(drawn), num_draft_tokens, sampling_metadata.generators, drawn.device)
