@@ -69,7 +69,7 @@ def _round(job: Job) -> Rewritten:
             waiting.append(OpenItem(finding, str(collision)))
         except Unsure as doubt:
             left.append(OpenItem(finding, str(doubt)))
-    files, failed = draft.render()
+    files, failed = draft.render([item.finding for item in left])
     left += [OpenItem(fix.finding, why) for fix, why in failed.items()]
     fixes = [fix for fix in draft.fixes if fix not in failed]
     edits = tuple(Edit(fix.finding, descriptions[fix]) for fix in fixes)

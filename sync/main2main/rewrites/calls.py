@@ -140,13 +140,12 @@ class Respelled:
     def best(self) -> Spelling:
         """A spelling that the old signature would take with another meaning looks, to the next check, unfixed."""
         natural = self.spelling(cautious=False)
-        taken = [each.name for each in self.old.positional[: len(natural.positional)]]
-        names = [*taken, *(each.parameter for each in natural.keywords)]
-        takes = (
-            len(taken) == len(natural.positional) and len(set(names)) == len(names) and all(map(self.old.get, names))
-        )
-        takes &= all(each.name in names for each in self.old.parameters if each.required)
-        return self.spelling(cautious=True) if takes and not self.suits(natural, self.old) else natural
+        old = [each.name for each in self.old.positional]
+        taken = [*old[: len(natural.positional)], *(each.parameter for each in natural.keywords)]
+        fits = len(natural.positional) <= len(old) and len(set(taken)) == len(taken) and all(map(self.old.get, taken))
+        complete = all(each.name in taken for each in self.old.parameters if each.required)
+        moved = any(each.parameter in old and each.parameter != name for each, name in zip(natural.positional, old, strict=False))
+        return self.spelling(cautious=True) if fits and complete and moved else natural
 
     def splice(self, spelling: Spelling) -> Splice:
         args = self.call.args

@@ -2,10 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from main2main.findings import Role
+from main2main.findings import Finding, Role
 from main2main.rewrites.fix import Fallback, Fix
 from main2main.rewrites.job import Job
 from main2main.rewrites.shims.fallback_imports import fallback_block
@@ -13,6 +13,8 @@ from main2main.rewrites.text.imports import edit_imports
 from main2main.rewrites.text.source import Source, Splice, span_of
 from main2main.rewrites.unsure import Unsure
 from main2main.rewrites.unused_imports import newly_unused
+
+_MISFITS = (SyntaxError, UnicodeError, Unsure)
 
 
 class Collision(Unsure):
@@ -42,26 +44,29 @@ class Draft:
             self._claims[source].add(claim)
         self.fixes.append(fix)
 
-    def render(self) -> tuple[dict[str, bytes], dict[Fix, str]]:
+    def render(self, left: Sequence[Finding]) -> tuple[dict[str, bytes], dict[Fix, str]]:
         """The changed files, and the fixes that had to be taken back, with the reason."""
-        failed: dict[Fix, str] = {}
+        withdrawn: dict[Fix, str] = {}
         while True:
-            fixes, files = [fix for fix in self.fixes if fix not in failed], {}
-            for source in sorted({source for fix in fixes for source in fix.sources}, key=lambda each: each.path):
+            fixes = [fix for fix in self.fixes if fix not in withdrawn]
+            still_open = [*left, *(fix.finding for fix in withdrawn)]
+            doubts = {fix: why for fix in fixes if (why := _half_done(fix, fixes, still_open))}
+            files = {}
+            for source in sorted({each for fix in fixes for each in fix.sources if not doubts}, key=lambda s: s.path):
                 own = [fix for fix in fixes if source in fix.sources]
                 try:
                     files[source.path] = self._file(source, own)
-                except (SyntaxError, UnicodeError, Unsure) as error:
+                except _MISFITS as error:
                     culprits = [fix for fix in own if not self._renders(source, fix)] or own[-1:]
-                    failed |= dict.fromkeys(culprits, f"the edit does not fit into the file: {error}")
-                    break
-            else:
-                return files, failed
+                    doubts |= dict.fromkeys(culprits, f"the edit does not fit into the file: {error}")
+            if not doubts:
+                return files, withdrawn
+            withdrawn |= doubts
 
     def _renders(self, source: Source, fix: Fix) -> bool:
         try:
             self._file(source, [fix])
-        except (SyntaxError, UnicodeError, Unsure):
+        except _MISFITS:
             return False
         return True
 
@@ -75,6 +80,19 @@ class Draft:
         edited = Source(source.path, source.encode([*edit_imports(source, drops, blocks + needs, width), *splices]))
         unused: set[ast.alias] = newly_unused(self.job, source, edited, splices)
         return edited.encode(edit_imports(edited, unused, [], width))
+
+
+def _half_done(fix: Fix, fixes: Sequence[Fix], still_open: Sequence[Finding]) -> str | None:
+    """Some edits are only right together with others."""
+    for source, definition in fix.relies_on:
+        if not any((each.source, each.finding.site.span) == (source, span_of(definition)) for each in fixes):
+            return f"it hands its arguments to the override in {source.path}, which does not take them yet"
+    site = fix.finding.site
+    for other in still_open if fix.is_merge else ():
+        outside = not site.span.line <= other.site.line <= site.span.end_line
+        if outside and other.site.file == site.file and other.cause == fix.finding.cause:
+            return f"the same upstream change is left open at line {other.site.line}, and half of it may do harm"
+    return None
 
 
 def _grouped(fallbacks: Iterable[Fallback]) -> Iterable[list[Fallback]]:

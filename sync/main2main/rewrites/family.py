@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from main2main.rewrites.job import Job
 from main2main.rewrites.text.imports import Import
-from main2main.rewrites.text.names import dotted, is_super, last_name
+from main2main.rewrites.text.names import bindings, dotted, is_super, last_name
 from main2main.rewrites.text.source import Function, Source
 
 
@@ -17,6 +17,21 @@ def descendants(job: Job, name: str) -> set[str]:
             heirs = (each for each in source.all(ast.ClassDef) if base in map(last_name, each.bases))
             found += {each.name for each in heirs} - set(found)
     return set(found)
+
+
+def ancestors(job: Job, source: Source, owner: ast.ClassDef) -> Iterator[tuple[Source, ast.ClassDef]]:
+    """The plugin's own classes above this one."""
+    for base in filter(None, map(last_name, owner.bases)):
+        imports = [
+            Import.of(source, each) for each in bindings(source.tree).get(base, []) if isinstance(each, ast.alias)
+        ]
+        if all(each.module.startswith(job.plugin.package) for each in imports):
+            name = imports[0].name if imports else base
+            for home in job.mentioning(f"class {name}"):
+                for parent in home.all(ast.ClassDef):
+                    if parent.name == name and parent is not owner and (home is source) != bool(imports):
+                        yield home, parent
+                        yield from ancestors(job, home, parent)
 
 
 def mentions(job: Job, owner: ast.ClassDef, name: str) -> Iterator[tuple[Source, ast.Attribute, bool]]:

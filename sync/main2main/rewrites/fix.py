@@ -44,7 +44,10 @@ class Fix:
     fallbacks: list[Fallback] = field(default_factory=list)
     settles: list[tuple[Source, ast.AST]] = field(default_factory=list)
     """Nodes that it puts right along the way, and that may have findings of their own."""
+    relies_on: list[tuple[Source, ast.AST]] = field(default_factory=list)
+    """Definitions that have to be put right as well, or this fix does harm."""
     is_shim: bool = False
+    is_merge: bool = False
 
     @property
     def source(self) -> Source:

@@ -15,6 +15,7 @@ from main2main.rewrites.unsure import Unsure
 
 def moved_attribute(fix: Fix, change: Moved) -> str:
     source, node, (old, new) = fix.source, fix.node(ast.Attribute), (change.old, change.new)
+    _require_same_result(fix, change)
     stored = not isinstance(node.ctx, ast.Load)
     # The release may well have both, and then it is still the old one that it reads.
     suits_both = not stored and has_on_release(fix, new)
@@ -45,6 +46,19 @@ def require_definition(fix: Fix, change: Moved) -> None:
     found = bindings(fix.job.step.old_module(old.module).tree).get(old.name.partition(".")[0], [])
     if "." not in old.name and any(isinstance(each, ast.alias) for each in found):
         raise Unsure(f"`{old.module}` no longer uses `{old.leaf}`, and a patch elsewhere would reach other callers")
+
+
+def _require_same_result(fix: Fix, change: Moved) -> None:
+    """A function with another name and another number of results is another function."""
+    if change.old.leaf == change.new.leaf:
+        return
+    job, counts = fix.job, set()
+    for place, revision in ((change.old, job.before), (change.new, job.after)):
+        match ast.parse(job.analyzer.source(place, revision) or "").body if place.name else []:
+            case [ast.FunctionDef(returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results)))]:
+                counts.add(len(results))
+    if len(counts) > 1:
+        raise Unsure(f"`{change.new.leaf}` has taken its place, but returns something else")
 
 
 def _owner_has_it(fix: Fix, source: Source, node: ast.Attribute, change: Moved) -> bool:

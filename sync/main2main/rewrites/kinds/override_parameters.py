@@ -7,16 +7,18 @@ from functools import partial
 
 from main2main.changes import BodyChanged, SignatureChanged
 from main2main.rewrites.calls import Respelled
-from main2main.rewrites.family import calls_of
+from main2main.rewrites.family import ancestors, calls_of
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.call_arguments import release_signature, respell
-from main2main.rewrites.kinds.changed_copy import merge_into
+from main2main.rewrites.kinds.changed_copy import changed_copy
 from main2main.rewrites.learning.arguments import accepts
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.precedents import Precedents
+from main2main.rewrites.merging.hazards import names
 from main2main.rewrites.parameters import Parameters, with_default
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
+from main2main.rewrites.text.layout import expression
 from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Passing, Signature
@@ -121,26 +123,26 @@ class _Override:
             parameters.remove(name)
         for name, other in self.renamed.items():
             parameters.rename(name, other)
-        names = {renames.get(its, its): self.renamed.get(ours, ours) for its, ours in self.names.items()}
+        own = {renames.get(its, its): self.renamed.get(ours, ours) for its, ours in self.names.items()}
         positional = [each.name for each in parameters.signature.positional]
-        parameters.reorder([names[each.name] for each in new.positional if names.get(each.name) in positional])
+        parameters.reorder([own[each.name] for each in new.positional if own.get(each.name) in positional])
         previous = self.original or ""
         for parameter in new.parameters:
             if parameter in self.added:
                 parameters.add(self._declaration(parameter, optional=False), parameter.passing, previous)
-                names[parameter.name] = parameter.name
-            elif (ours := self.own.get(names.get(parameter.name, ""))) and ours.required and not parameter.required:
+                own[parameter.name] = parameter.name
+            elif (ours := self.own.get(own.get(parameter.name, ""))) and ours.required and not parameter.required:
                 was = self.change.old.get(parameter.name)
                 if was and was.required and (parameter.default != "None" or not self._own_uses(ours.name)):
                     parameters.give_default(ours.name, self._default(parameter))
-            previous = names.get(parameter.name, parameter.name if self.own.get(parameter.name) else previous)
+            previous = own.get(parameter.name, parameter.name if self.own.get(parameter.name) else previous)
 
     def _declaration(self, parameter: Parameter, *, optional: bool) -> str:
         """As upstream declares it, but without an annotation that the file cannot import."""
         fix, code = self.fix, parameter.name
         if any(each.id == code for each in names_in(self.function)) or code in bindings(self.function):
             raise Unsure(f"the definition already uses the name `{code}` for something else")
-        if any(each.annotation for each in self.own.parameters):
+        if self.function.returns or any(each.annotation for each in self.own.parameters):
             with fix.attempt():
                 origin, theirs = fix.job.step.new_function(self.change.place)
                 count = len(fix.needs)
@@ -150,7 +152,7 @@ class _Override:
                         quoted = isinstance(node.annotation, ast.Constant) or "'" in (parameter.annotation or "")
                         if quoted or not all(fix.on_release(need.what) for _, need in fix.needs[count:] if need.what):
                             raise Unsure("the annotation's class may be missing")
-                        code += f": {annotation}"
+                        code += f": {ast.unparse(expression(annotation))}"
         if parameter.default is None:
             return with_default(code, "None") if optional else code
         return with_default(code, self._default(parameter))
@@ -183,21 +185,34 @@ class _Override:
             mentions = uses(source, name, self.function)
             outside = (each for each in mentions if not any(call.call in source.around(each) for call in calls))
             fix.splice(source, *(source.replacing(each, other) for each in outside))
-        if not calls:
+        if calls:
+            self._rely_on_parents()
+        else:
             self._honour_added()
 
     def _honour_added(self) -> None:
         """To take an argument and ignore it would turn a loud failure into a wrong result."""
-        place = self.change.place
-        theirs = self.fix.job.step.new_function(place)[1]
-        dropped = {each.id for node in ast.walk(theirs) if isinstance(node, ast.Delete) for each in names_in(node)}
-        read = {each.id for statement in theirs.body for each in names_in(statement)} - dropped
-        for parameter in self.added:
-            if parameter.name in read:
-                with self.fix.attempt():
-                    return merge_into(self.fix, self.function, BodyChanged(place, place), [e.name for e in self.added])
-                raise Unsure(f"upstream's code acts on the new `{parameter.name}`, which this definition would ignore")
-        return None
+        fix, change = self.fix, self.change
+        theirs = fix.job.step.new_function(change.place)[1]
+        dropped = names(node for node in ast.walk(theirs) if isinstance(node, ast.Delete))
+        added = [each.name for each in self.added]
+        if read := set(added) & names(theirs.body) - dropped:
+            probe = partial(parameter_probe, fix, self.source, self.function, change.place, change.old, change.new)
+            with fix.attempt():
+                changed_copy(fix, BodyChanged(change.place, change.place), added, probe)
+                return
+            raise Unsure(f"upstream's code acts on the new `{min(read)}`, which this definition would ignore")
+
+    def _rely_on_parents(self) -> None:
+        """`super()` may lead to another of the plugin's overrides, which has to take the new arguments too."""
+        owner = self.source.enclosing(self.function, ast.ClassDef)
+        for source, parent in ancestors(self.fix.job, self.source, owner) if owner else ():
+            if method := source.functions.get(f"{parent.name}.{self.function.name}"):
+                its = Signature.of(method.args)
+                takes = its.takes(Passing.DOUBLE_STAR) or all(its.get(each.name) for each in self.added)
+                needs = any(each.required and each.name in (*self.removed, *self.renamed) for each in its.parameters)
+                if needs or not takes:
+                    self.fix.relies_on.append((source, method))
 
     def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:
         old, new, leaf = self.change.old, self.change.new, self.change.place.leaf

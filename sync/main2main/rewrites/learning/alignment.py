@@ -11,6 +11,7 @@ from typing import TypeVar
 Node = TypeVar("Node", bound=ast.AST)
 
 _ALIKE = 0.55
+_LONG = 4
 
 
 @lru_cache(maxsize=8192)
@@ -32,32 +33,36 @@ def _overlap(one: str, other: str) -> float:
 def likeness(one: ast.AST, other: ast.AST) -> float:
     """From 0 to 1. Two compound statements with one head are alike, and so are two assignments to one target."""
     first, second = plain(one), plain(other)
-    whole = _overlap(first, second)
     if type(one) is not type(other):
-        return 0 if isinstance(one, ast.stmt) else whole
+        return 0 if isinstance(one, ast.stmt) else _overlap(first, second)
+    whole = 1 if first == second else _overlap(first, second)
     end = " = " if isinstance(one, ast.Assign) else "\n"
     return (whole + 1.2) / 2.2 if first.partition(end)[0] == second.partition(end)[0] else whole
 
 
 def align(olds: Sequence[Node], news: Sequence[Node]) -> dict[Node, Node]:
-    """Equal nodes first, then the most alike between them. The order is kept."""
-    pairs: dict[Node, Node] = {}
+    """The pairs, in order, that account for the most code. Long equal stretches are taken as read."""
     matcher = SequenceMatcher(None, [plain(each) for each in olds], [plain(each) for each in news], autojunk=False)
-    for verb, start, end, new_start, new_end in matcher.get_opcodes():
-        if verb == "equal":
-            pairs.update(zip(olds[start:end], news[new_start:new_end], strict=True))
-        else:
-            pairs.update(_most_alike(olds[start:end], news[new_start:new_end]))
+    pairs: dict[Node, Node] = {}
+    done = new_done = 0
+    for start, new_start, length in matcher.get_matching_blocks():
+        if length >= _LONG or start == len(olds):
+            pairs.update(_most_alike(olds[done:start], news[new_done:new_start]))
+            done, new_done = start + length, new_start + length
+            pairs.update(zip(olds[start:done], news[new_start:new_done], strict=True))
     return pairs
 
 
-def _most_alike(olds: Sequence[Node], news: Sequence[Node]) -> dict[Node, Node]:
-    scores = ((likeness(old, new), -i, -j) for i, old in enumerate(olds) for j, new in enumerate(news))
-    chosen: list[tuple[int, int]] = []
-    for score, i, j in sorted(scores, reverse=True):
-        if score >= _ALIKE and all((i - k) * (j - m) > 0 for k, m in chosen):
-            chosen.append((i, j))
-    return {olds[-i]: news[-j] for i, j in chosen}
+def _most_alike(olds: Sequence[Node], news: Sequence[Node]) -> list[tuple[Node, Node]]:
+    row: list[tuple[float, list[tuple[Node, Node]]]] = [(0, [])] * (len(news) + 1)
+    for old in olds:
+        above, row = row, row[:1]
+        for new, (score, pairs), without_old in zip(news, above, above[1:], strict=False):
+            options = [without_old, row[-1]]
+            if (alike := likeness(old, new)) >= _ALIKE:
+                options.append((score + alike**2 * _words(plain(old)).total(), [*pairs, (old, new)]))
+            row.append(max(options, key=lambda option: option[0]))
+    return row[-1][1]
 
 
 def children(one: ast.AST, other: ast.AST) -> list[tuple[ast.AST, ast.AST]] | None:

@@ -54,15 +54,15 @@ def respell(
 ) -> tuple[ast.expr, Splice]:
     """The expression around a use of the name that upstream would rewrite, and the splice that does."""
     source, examples = fix.source, _examples(fix.commit, name, member)
-    for use in reversed(_uses(source, head, member)):
+    uses = _uses(source, head, member)
+    for use in reversed(uses):
         alike = [each for each in examples if any(its.steps == use.steps for its in each.uses)]
         taught = [each for each in alike if each.alone and each.changed and each.changed.steps == use.steps]
         if not taught or not isinstance(getattr(use.node, "ctx", ast.Load()), ast.Load):
             continue
         votes = Counter(each.template for each in alike)
         best = max(taught, key=lambda each: votes[each.template])
-        # A single place where one bare name gave way to another says little about the name.
-        if votes[best.template] < max(_AGREEMENT * len(alike), 1 if use.steps or member else 2):
+        if votes[best.template] < _AGREEMENT * len(alike) or not (use.steps or _is_same_thing(uses, taught, best)):
             continue
         assert best.changed and best.new
         if not all(map(dotted, use.holes)) and any(
@@ -74,6 +74,14 @@ def respell(
         code = reindent(code, "", source.indent(source.start(use.node)))
         return use.node, source.replacing(use.node, fitted(source, use.node, code))
     raise Unsure(f"upstream's own code shows no one replacement for `{name}` as line {head.lineno} uses it")
+
+
+def _is_same_thing(uses: list[Use], taught: list[Example], best: Example) -> bool:
+    """One bare name in the place of another says little, unless it only moved or is called just as it was."""
+    if best.new and last_name(best.new) == last_name(uses[0].node):
+        return True
+    calls = [use.steps for use in uses[1:2] if isinstance(use.node, ast.Call)]
+    return sum([use.steps for use in each.uses[1:2]] == calls != [] for each in taught) >= 2
 
 
 def _uses(source: Source, head: ast.expr, member: bool) -> list[Use]:

@@ -113,6 +113,8 @@ def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], t
 
 def guarded_lines(fix: Fix, source: Source, old: str, new: str, test: Test) -> str:
     """Imports that would fail on the release move into main's branch."""
+    gap = "\n" * (old or new).startswith("\n")
+    old, new = old.lstrip("\n"), new.lstrip("\n")
     first = old or new
     indent = first[: len(first) - len(first.lstrip(" \t"))]
     for need in _main_only(fix, source):
@@ -120,7 +122,7 @@ def guarded_lines(fix: Fix, source: Source, old: str, new: str, test: Test) -> s
             fix.needs.remove((source, need))
             new = import_lines([need.what], indent, source.indent_step, fix.job.width) + new
     old, new = (lines and lines.removesuffix("\n") + "\n" for lines in (old, new))
-    return test.branches(old, new, indent, source.indent_step)
+    return gap + test.branches(old, new, indent, source.indent_step)
 
 
 def _main_only(fix: Fix, source: Source) -> list[Need]:

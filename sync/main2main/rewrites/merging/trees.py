@@ -71,7 +71,12 @@ class Merge:
         text = ""
         if new:
             splices = [splice for each in new for splice in self.translate(each, beside)]
-            text = after.between(after.comments_above(after.lines(new[0])[0]), after.lines(new[-1])[1], splices)
+            above, opening = _comments(after, new[0]), after.lines(new[0])[0]
+            # A comment that was there before belongs to the statement that had it.
+            fresh = above.strip() not in self.before.text or bool(own and start < copy.lines(own[0])[0])
+            text = after.between(opening - len(above) * fresh, after.lines(new[-1])[1], splices)
+            if first and not own and after.text.endswith("\n\n", 0, opening - len(above)):
+                text = "\n" + text
             text = self._indented(text, new[0], beside)
             text = "\n" * (start == len(copy.text) and not copy.text.endswith("\n")) + text
         return Hunk(Splice(start, end, text), None, new, own)

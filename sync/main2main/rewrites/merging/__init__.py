@@ -1,0 +1,1 @@
+"""Brings upstream's change of a function into the plugin's copy of it."""
