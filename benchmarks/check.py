@@ -14,6 +14,7 @@ import tempfile
 import time
 import venv
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,13 +54,19 @@ def measure(commands: Commands, folder: Path, cache: Path) -> Cost:
     return Cost(time.perf_counter() - start, cpu, peak / 1024)
 
 
+def download(package: str, version: str, folder: Path) -> None:
+    index = Index(package)
+    for name, content in index.sources(index.wheels()[version]).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
 def lay_out(package: str, version: str, scratch: Path) -> Path:
     folder = scratch / f"{package}-{version}"
     if not folder.exists():
-        index = Index(package)
-        for name, content in index.sources(index.wheels()[version]).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+        # A child's peak memory starts at its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(download, package, version, folder).result()
     return folder
 
 

@@ -39,14 +39,14 @@ def edits_by_cause(steps: Iterable[Step]) -> dict[Revision | None, list[tuple[st
             site = edit.finding.site
             causes.setdefault(edit.finding.cause, {}).setdefault((site.file, edit.description), set()).add(site.line)
     return {
-        cause: [(_place(file, sorted(lines)), description) for (file, description), lines in sorted(edits.items())]
+        cause: [_row(*row) for row in sorted((file, sorted(lines), what) for (file, what), lines in edits.items())]
         for cause, edits in causes.items()
     }
 
 
-def _place(file: str, lines: list[int]) -> str:
+def _row(file: str, lines: list[int], description: str) -> tuple[str, str]:
     more = f" and {len(lines) - _MOST_LINES} more" if len(lines) > _MOST_LINES else ""
-    return f"{file}:{', '.join(map(str, lines[:_MOST_LINES]))}{more}"
+    return f"{file}:{', '.join(map(str, lines[:_MOST_LINES]))}{more}", description
 
 
 def _urgency(finding: Finding) -> tuple[bool, int, str, int, str, str]:
