@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TypeVar
 
 import libcst as cst
 import libcst.matchers as m
 
 MARK = re.compile(r"__guard_(\d+)_(True|False)__")
 
-_Block = TypeVar("_Block", cst.Module, cst.IndentedBlock)
 _Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 _Lines = Sequence[cst.EmptyLine]
 _EXIT = m.SimpleStatementLine([m.ZeroOrMore(), m.Return() | m.Raise() | m.Continue() | m.Break()])
@@ -157,12 +155,12 @@ class _Folder(cst.CSTTransformer):
         return updated_node
 
     def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
-        return _settled(updated_node)
+        return updated_node.with_changes(body=_settled(updated_node.body))
 
     def leave_IndentedBlock(
         self, original_node: cst.IndentedBlock, updated_node: cst.IndentedBlock
     ) -> cst.IndentedBlock:
-        return _settled(updated_node)
+        return updated_node.with_changes(body=_settled(updated_node.body))
 
     def leave_If(self, original_node: cst.If, updated_node: cst.If) -> cst.If:
         """Settles its `elif`. The `if` itself is for its block to settle."""
@@ -182,28 +180,29 @@ class _Folder(cst.CSTTransformer):
         return updated_node
 
 
-def _settled(block: _Block) -> _Block:
+def _settled(body: Sequence[cst.BaseStatement]) -> list[_Statement]:
     statements: list[_Statement] = []
     gap: _Lines = ()  # what stood above the statement before, if that went
     went = False
-    for statement in _statements(block.body):
+    for statement in _statements(body):
         remains = _remains(statement)
-        above: _Lines = statement.leading_lines
+        above = statement.leading_lines
         if went and (len(gap) > len(_blank(above)) or not statements):
             above = [*gap, *_from_first_comment(above)]
-        comments: _Lines = _adjoining(above)
-        apart: _Lines = above[: len(above) - len(comments)]
+        comments = _adjoining(above)
+        apart = above[: len(above) - len(comments)]
         gap, went = apart, remains == []
         if remains is None:
             statements.append(statement.with_changes(leading_lines=above))
         elif remains:
-            first, *others = remains
-            is_about_guard = any(line.comment and _ABOUT_VERSIONS.search(line.comment.value) for line in comments)
-            leading = [*(apart if is_about_guard else above), *_from_first_comment(first.leading_lines)]
-            statements += [first.with_changes(leading_lines=leading), *others]
+            leading = [
+                *(apart if _is_about_versions(comments) else above),
+                *_from_first_comment(remains[0].leading_lines),
+            ]
+            statements += [remains[0].with_changes(leading_lines=leading), *remains[1:]]
             if m.matches(remains[-1], _EXIT):
                 break
-    return block.with_changes(body=statements)
+    return statements
 
 
 def _remains(statement: _Statement) -> list[_Statement] | None:
@@ -233,6 +232,10 @@ def _lines(clause: cst.If | cst.Else | cst.Try | cst.ExceptHandler | None) -> li
 
 def _statements(body: Sequence[object]) -> list[_Statement]:
     return [each for each in body if isinstance(each, _Statement)]
+
+
+def _is_about_versions(comments: _Lines) -> bool:
+    return any(line.comment and _ABOUT_VERSIONS.search(line.comment.value) for line in comments)
 
 
 def _is_emptied(suite: cst.BaseSuite) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from main2main import rewrites
-from main2main.findings import Finding
+from main2main.findings import Finding, Kind
 from main2main.outcome import OpenItem, Rewritten
 from main2main.plugin import Plugin
 from main2main.project import Project
@@ -13,19 +13,25 @@ from main2main.shims.revisit import needs_work
 from main2main.upstream import Revision
 
 
-def adapt(project: Project, plugin: Plugin, start: Revision, end: Revision, findings: Sequence[Finding]) -> Rewritten:
-    if not findings:
-        return Rewritten({})
+def adapt(
+    project: Project,
+    plugin: Plugin,
+    start: Revision,
+    end: Revision,
+    findings: Sequence[Finding],
+    ignored: Sequence[Finding] = (),
+) -> Rewritten:
     step = _Step(project, plugin, start, end, findings)
     groups = defaultdict(list)
     for finding in findings:
-        groups[finding.site.file, finding.symbol].append(finding)
+        if finding not in ignored:
+            groups[finding.site.file, finding.symbol].append(finding)
 
     # All at once nearly always works. If not, halve the batch until the edit that does the harm stands alone.
     kept: list[Finding] = []
     dropped: list[OpenItem] = []
     best = Rewritten({})
-    batches = [list(groups.values())]
+    batches = [list(groups.values())] if groups else []
     while batches:
         batch = batches.pop()
         offered = [finding for group in batch for finding in group]
@@ -79,37 +85,57 @@ class _Step:
 
     def rewritten(self, offered: Sequence[Finding]) -> tuple[Rewritten, str | None]:
         """Rewrites these, and then whatever that uncovers. Also says what is wrong with the result, if anything."""
-        project, plugin = self.project, self.plugin
-        release = project.release if any(each.on_release for each in self.findings) else None
         withheld = {each.identity for each in self.findings} - {each.identity for each in offered}
-        met = {each.identity for each in self.findings}
-        total, remaining = Rewritten({}), self.findings
+        met = {(each.identity, _line(self.plugin, each)) for each in self.findings}
+        total, plugin, remaining = Rewritten({}), self.plugin, self.findings
         while offered:
-            result = rewrites.rewrite(
-                plugin,
-                offered,
-                upstream=project.upstream,
-                analyzer=project.analyzer,
-                before=self.start,
-                after=self.end,
-                release=project.release,
-                guard=project.settings.guard,
-            )
+            result = self._rewrite(plugin, offered)
             parts = total.edits + result.edits, total.shims + result.shims, total.left + result.left
             total = Rewritten({**total.files, **result.files}, *parts)
             if not result.files:
                 break
             plugin = plugin.with_files(result.files)
-            files = {*total.files, *(each.site.file for each in self.findings)}
-            found = project.analyzer.check(plugin, self.start, self.end, release=release, files=files)
-            remaining = list(filter(needs_work, found))
-            offered = [each for each in remaining if each.identity not in met]
-            met.update(each.identity for each in offered)
+            remaining = self._check(plugin, total.files)
+            # On a line that was edited, a finding that we have met is the same one, and must not be rewritten twice.
+            known = {identity for identity, _ in met}
+            fresh = [each for each in remaining if (each.identity, _line(plugin, each)) not in met]
+            offered = [each for each in fresh if each.identity not in known or not self._is_edited(plugin, each)]
+            offered = [each for each in offered if each.identity not in withheld]
+            met.update((each.identity, _line(plugin, each)) for each in fresh)
 
         why = {item.finding.identity: item.why for item in total.left}
-        left = tuple(OpenItem(each, why[each.identity]) for each in remaining if each.identity in why)
         for finding in remaining:
-            if finding.is_open_break and finding.identity not in why and finding.identity not in withheld:
+            # The analysis sees that an attribute has another type, and not that a line has been made to suit it.
+            suited = finding.kind is Kind.ATTRIBUTE_TYPE and self._is_edited(plugin, finding)
+            if finding.is_open_break and not (suited or finding.identity in why or finding.identity in withheld):
                 return total, f"the break remains: {finding.message}"
-        harm = new_break(project, self.plugin, plugin, self.start, self.end, remaining) if total.files else None
+        harm = new_break(self.project, self.plugin, plugin, self.start, self.end, remaining) if total.files else None
+        left = tuple(OpenItem(each, why[each.identity]) for each in remaining if each.identity in why)
         return replace(total, left=left), harm
+
+    def _rewrite(self, plugin: Plugin, findings: Sequence[Finding]) -> Rewritten:
+        project = self.project
+        return rewrites.rewrite(
+            plugin,
+            findings,
+            upstream=project.upstream,
+            analyzer=project.analyzer,
+            before=self.start,
+            after=self.end,
+            release=project.release,
+            guard=project.settings.guard,
+        )
+
+    def _check(self, plugin: Plugin, edited: Iterable[str]) -> list[Finding]:
+        files = {*edited, *(each.site.file for each in self.findings)}
+        release = self.project.release if any(each.on_release for each in self.findings) else None
+        return list(
+            filter(needs_work, self.project.analyzer.check(plugin, self.start, self.end, release=release, files=files))
+        )
+
+    def _is_edited(self, plugin: Plugin, finding: Finding) -> bool:
+        return _line(plugin, finding) not in self.plugin.files[finding.site.file].splitlines()
+
+
+def _line(plugin: Plugin, finding: Finding) -> bytes:
+    return b"".join(plugin.files[finding.site.file].splitlines()[finding.site.line - 1 : finding.site.line])

@@ -47,9 +47,9 @@ class Leg:
     def next_end(self, limit: int) -> int:
         """The first commit that affects the plugin, else the limit; but never one inside a break that is reverted."""
         end = self._first_affected(limit)
-        while end < limit and (passing := self._passing(end)):
+        while end < limit and (passing := self._passing_breaks(end)):
             end = self._healed(passing, end, limit)
-        while passing := self._passing(end):
+        while passing := self._passing_breaks(end):
             end = min(end, *(self.position(each.cause) for each in passing)) - 1
         return end
 
@@ -77,10 +77,13 @@ class Leg:
         return bisect.bisect_left(range(limit), True, lo=broken + 1, key=is_healed)
 
     def _lasting(self, end: int, files: frozenset[str] | None = None) -> list[Finding]:
-        passing = self._passing(end, files)
+        passing = self.passing(end, files)
         return [each for each in self.findings(end, files) if each not in passing and each.kind is not Kind.UNPARSABLE]
 
-    def _passing(self, end: int, files: frozenset[str] | None = None) -> list[Finding]:
+    def _passing_breaks(self, end: int) -> list[Finding]:
+        return [each for each in self.passing(end) if each.is_open_break]
+
+    def passing(self, end: int, files: frozenset[str] | None = None) -> list[Finding]:
         """The findings that are gone again at the target."""
 
         def unexpected() -> list[Finding]:

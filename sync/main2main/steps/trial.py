@@ -52,7 +52,7 @@ class Trial:
 
     def _drafted(self, position: int) -> Draft:
         here, end = self.here, self.leg.way[position]
-        done = adapt(self.project, here.plugin, here.end, end, self.leg.findings(position))
+        done = adapt(self.project, here.plugin, here.end, end, self.leg.findings(position), self.leg.passing(position))
         ledger = here.ledger.plus(done.shims).plus(Open.of(item, here.end) for item in done.left)
         draft = Draft(end, here.plugin, ledger, {}, done.edits, done.shims, done.left).with_files(done.files)
         draft = self.commands.formatted(draft)

@@ -106,6 +106,23 @@ def test_no_step_ends_inside_a_reverted_break(scene):
     assert scene.works()
 
 
+def test_a_reverted_change_to_copied_code_is_not_merged_and_holds_no_step_up(tmp_path):
+    body = "".join(f"    total = total * {number} + len(batch)\n" for number in range(2, 10))
+    original = f"def digest(batch):\n    total = sum(batch)\n{body}    return total\n"
+    patch = f"from vllm import sums\n\n\n{original}\n\nsums.digest = digest\n"
+    scene = Scene.create(tmp_path)
+    scene.plugin.commit({PIN: scene.upstream.commit({"vllm/sums.py": original}), "vllm_toy/patch.py": patch})
+    scene.upstream.commit({"vllm/sums.py": original.replace("* 5", "* 50")})
+    rename = scene.rename("rescale")
+    assert "* 50" in scene.sync(dry_run=True).diff
+    last = scene.upstream.commit({"vllm/sums.py": original})
+
+    outcome = scene.sync()
+
+    assert (ends(outcome), [len(step.edits) for step in outcome.steps]) == ([rename, last], [1, 0])
+    assert (scene.plugin.read("vllm_toy/patch.py"), outcome.open_items) == (patch, ())
+
+
 def test_nor_does_the_walk_stop_inside_one(scene):
     safe = scene.quiet()
     scene.rename("rescale"), scene.remove(), scene.rename("scale")
