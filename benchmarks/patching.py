@@ -1,6 +1,7 @@
 """What `graft` costs: on a call, on import, and on the import of vLLM. Beside wrapt and a direct call, in CPU time."""
 
 import ast
+import gc
 import inspect
 import json
 import os
@@ -59,9 +60,12 @@ def calls() -> None:
         "wrapt.FunctionWrapper": wrapt.FunctionWrapper(direct, lambda original, _, a, k: original(*a, **k)),
     }
     assert {function(1, 2) for function in functions.values()} == {3}
-    timers = {name: timeit.Timer("f(1, 2)", timer=time.process_time, globals={"f": f}) for name, f in functions.items()}
-    rounds = [{name: timer.timeit(50_000) / 50_000 for name, timer in timers.items()} for _ in range(40)]
-    best = {name: min(times[name] for times in rounds) for name in timers}
+
+    def once(function: object) -> float:
+        return timeit.timeit("f(1, 2)", timer=time.process_time, number=50_000, globals={"f": function}) / 50_000
+
+    rounds = [{name: once(function) for name, function in functions.items()} for _ in range(40)]
+    best = {name: min(times[name] for times in rounds) for name in functions}
     wrapt_adds = best["wrapt.FunctionWrapper"] - best["direct"]
     print("One call")
     for name, seconds in best.items():
@@ -142,9 +146,13 @@ def patch(order: str, targets: list[tuple[str, str, str]]) -> tuple[float, float
 
     def timed(account: str, work: Callable[..., Any]) -> Any:
         def run(*args: Any) -> None:
-            start = time.process_time()
+            # As in `timeit`: a full collection is due to the whole import, and falls on whoever happens to allocate.
+            collecting, start = gc.isenabled(), time.process_time()
+            gc.disable()
             work(*args)
             spent[account] += time.process_time() - start
+            if collecting:
+                gc.enable()
 
         return run
 

@@ -111,8 +111,9 @@ def _refuse_orphans(old: type, new: Any, patch: Patch) -> None:
 
 def _rebuild(site: Site) -> None:
     key = id(site.owner), site.name
-    _by_object.pop(id(site.original), None)
-    _by_object.pop(id(site.current), None)
+    for value in (site.original, site.current):
+        if _by_object.get(id(value)) is site:
+            del _by_object[id(value)]
     site.rebuild()
     if site.patches:
         _by_name[key] = site
@@ -165,10 +166,9 @@ def _rebind(site: Site, stale: list[aliases.Alias], bystanders: list[aliases.Ali
     if not site.is_definition:
         stale = aliases.imported_from(site.owner.__name__, site.name, stale)
     # The module that holds a patch's code keeps its handle on the original, or the patch would call itself.
-    homes = {home for patch, payload in site.patches.items() for home in _homes(patch, payload)}
-    spared = (
-        homes - {site.target.module} if kernels.is_code(site.original) and site.exported is site.original else set()
-    )
+    spared: set[object] = set()
+    if kernels.is_code(site.original) and site.exported is site.original:
+        spared = {home for item in site.patches.items() for home in _homes(*item)} - {site.target.module}
     _by_alias[site.owner.__name__, site.name] = site
     for module, name, namespace in stale:
         leader = _by_alias.get((module, name), site)

@@ -58,14 +58,15 @@ class Site:
 
     def keep_original_picklable(self) -> None:
         """Pickle goes by name, so an original that has lost its own needs another, for whoever still holds it."""
-        original = self.original
-        if not (self.is_definition and isinstance(original, FunctionType | type)):
+        if not (self.is_definition and isinstance(self.original, FunctionType | type)):
             return
+        original: Any = self.original
+        displaced = self.current is not original
         home, name = vars(sys.modules.get(original.__module__, self.owner)), original.__qualname__
-        if self.current is self.original and name.endswith(_SPARE) and home.get(name) is original:
+        if not displaced and name.endswith(_SPARE) and home.get(name, MISSING) is original:
             del home[name]
             original.__qualname__ = name.removesuffix(_SPARE)
-        elif self.current is not original and home.get(name) is self.current:
+        elif displaced and home.get(name) is self.current:
             with suppress(TypeError):  # a class written in C
                 original.__qualname__ = name + _SPARE
                 home[name + _SPARE] = original
@@ -92,17 +93,18 @@ class Site:
 
     def _compose(self, base: Any, patches: list[Patch]) -> Any:
         inner, dress = undress(base)
-        method = self.in_class and not isinstance(base, staticmethod) and hasattr(type(base), "__get__")
+        is_code, binds = kernels.is_code(inner), hasattr(type(base), "__get__")
+        method = self.in_class and binds and not isinstance(base, staticmethod)
         value = inner
         if edits := [patch.payload for patch in patches if patch.action is Action.EDIT]:
             value = self._edit(inner, edits)
         for given in (self.patches[patch] for patch in patches if patch.action is Action.REPLACE):
             value, own_dress = undress(given)
-            if not kernels.is_code(inner) or (is_property(base) and (is_property(given) or not kernels.is_code(given))):
+            if not is_code or (is_property(base) and (is_property(given) or not kernels.is_code(given))):
                 dress = own_dress  # a property may bring its own setter, or give way to a constant
             else:
                 value = replaced(inner, value, self.target, method=method)
-            if method and inner is base and kernels.is_code(inner) and not hasattr(type(value), "__get__"):
+            if method and is_code and inner is base and not hasattr(type(value), "__get__"):
                 raise Refusal(f"a {type(value).__name__} would not be passed `self`; replace a method by a function")
         for patch in patches:
             if patch.action is Action.WRAP:
@@ -110,12 +112,7 @@ class Site:
                 value = wrapped(value, wrapper, self.target, method=method, once=pytorch.redispatches(inner))
         if value is inner:
             return base
-        if (
-            self.in_class
-            and kernels.is_code(inner)
-            and not hasattr(type(base), "__get__")
-            and type(value) is FunctionType
-        ):
+        if self.in_class and is_code and not binds and type(value) is FunctionType:
             return staticmethod(value)  # the original took no `self`
         return dress(value)
 
