@@ -1,5 +1,6 @@
 """Turns findings into edits. A wrong edit is worse than an open item, so a rewrite that is unsure says why."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ from main2main.rewrites.kinds.removed_import import removed_import
 from main2main.rewrites.kinds.renamed_override import renamed_override
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import Revision, Upstream
+
+_COVERED = "covered by another edit"
 
 REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
     # In the order in which they run: imports lay the ground, and a definition takes its `super()` calls along.
@@ -57,23 +60,25 @@ def rewrite(
 
 
 def _round(job: Job) -> Rewritten:
-    draft, descriptions = Draft(job), {}
+    # One edit may answer several findings: a call with two new parameters, or a copy with two changed lines.
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for finding in sorted(job.findings, key=_turn):
+        groups[finding.site.file, finding.site.span, finding.change].append(finding)
+    draft, made = Draft(job), dict[Fix, list[Edit]]()
     left: list[OpenItem] = []
     waiting: list[OpenItem] = []
-    for finding in sorted(job.findings, key=_turn):
-        fix = Fix(job, finding)
+    for findings in groups.values():
+        fix = Fix(job, findings[0])
         try:
-            descriptions[fix] = draft.settled(fix) or _follow(fix)
+            description = _COVERED if draft.covers(fix) else _follow(fix)
             draft.add(fix)
-        except Collision as collision:
-            waiting.append(OpenItem(finding, str(collision)))
+            made[fix] = [Edit(each, description) for each in findings]
         except Unsure as doubt:
-            left.append(OpenItem(finding, str(doubt)))
-    files, failed = draft.render([item.finding for item in left])
-    left += [OpenItem(fix.finding, why) for fix, why in failed.items()]
-    fixes = [fix for fix in draft.fixes if fix not in failed]
-    edits = tuple(Edit(fix.finding, descriptions[fix]) for fix in fixes)
-    shims = tuple(dict.fromkeys(_shim(fix) for fix in fixes if fix.is_shim))
+            (waiting if isinstance(doubt, Collision) else left).extend(OpenItem(each, str(doubt)) for each in findings)
+    files, withdrawn = draft.render([item.finding for item in left])
+    left += [OpenItem(edit.finding, why) for fix, why in withdrawn.items() for edit in made.pop(fix)]
+    edits = tuple(edit for each in made.values() for edit in each)
+    shims = tuple(dict.fromkeys(_shim(fix) for fix in made if fix.is_shim))
     if not (waiting and files):
         return Rewritten(files, edits, shims, (*left, *waiting))
     rest = _next_round(job, files, [item.finding for item in waiting], edits)
@@ -86,10 +91,11 @@ def _next_round(job: Job, files: dict[str, bytes], waiting: list[Finding], edits
     # `x[0][0]` with one subscript taken off looks as if it had not been touched.
     unsafe = {edit.finding.identity for edit in edits if isinstance(edit.finding.change, TypeChanged)}
     identities = {each.identity for each in waiting}
-    again = [each for each in job.analyzer.check(plugin, job.before, job.after) if each.identity in identities]
+    found = job.analyzer.check(plugin, job.before, job.after, files={each.site.file for each in waiting})
+    again = [each for each in found if each.identity in identities]
     rest = _round(replace(job, plugin=plugin, findings=[each for each in again if each.identity not in unsafe]))
     gone = identities - {each.identity for each in again}
-    covered = (Edit(each, "covered by another edit") for each in waiting if each.identity in gone)
+    covered = (Edit(each, _COVERED) for each in waiting if each.identity in gone)
     stuck = (OpenItem(each, "another edit changes the same code") for each in again if each.identity in unsafe)
     return replace(rest, edits=(*rest.edits, *covered), left=(*rest.left, *stuck))
 

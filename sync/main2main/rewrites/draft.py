@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from main2main.findings import Finding, Role
+from main2main.findings import Finding
 from main2main.rewrites.fix import Fallback, Fix
 from main2main.rewrites.job import Job
 from main2main.rewrites.shims.fallback_imports import fallback_block
@@ -27,12 +27,13 @@ class Draft:
     fixes: list[Fix] = field(default_factory=list)
     _claims: dict[Source, set[Splice]] = field(default_factory=lambda: defaultdict(set))
 
-    def settled(self, fix: Fix) -> str | None:
-        """Says so if an earlier fix has already put the site right."""
+    def covers(self, fix: Fix) -> bool:
+        """Whether an earlier fix puts the site right along the way. If so, this one stands or falls with it."""
         site = fix.finding.site
-        places = (each for earlier in self.fixes for each in earlier.settles)
-        done = any((source.path, span_of(node)) == (site.file, site.span) for source, node in places)
-        return "covered by another edit" if done and site.role is not Role.DEFINITION else None
+        for earlier in self.fixes:
+            if any((source.path, span_of(node)) == (site.file, site.span) for source, node in earlier.settles):
+                fix.relies_on.append((earlier.source, earlier.finding.site.span))
+        return bool(fix.relies_on)
 
     def add(self, fix: Fix) -> None:
         """Two fixes may make the very same splice."""
@@ -84,9 +85,9 @@ class Draft:
 
 def _half_done(fix: Fix, fixes: Sequence[Fix], still_open: Sequence[Finding]) -> str | None:
     """Some edits are only right together with others."""
-    for source, definition in fix.relies_on:
-        if not any((each.source, each.finding.site.span) == (source, span_of(definition)) for each in fixes):
-            return f"it hands its arguments to the override in {source.path}, which does not take them yet"
+    for source, span in fix.relies_on:
+        if not any((each.source, each.finding.site.span) == (source, span) for each in fixes):
+            return f"it needs {source.path}:{span.line} to change first"
     site = fix.finding.site
     for other in still_open if fix.is_merge else ():
         outside = not site.span.line <= other.site.line <= site.span.end_line

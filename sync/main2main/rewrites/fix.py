@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from main2main.changes import Place
-from main2main.findings import Finding
+from main2main.findings import Finding, Span
 from main2main.rewrites.job import Job
 from main2main.rewrites.learning.commit import Commit
 from main2main.rewrites.text.imports import Import, Need, top_import
@@ -44,8 +44,8 @@ class Fix:
     fallbacks: list[Fallback] = field(default_factory=list)
     settles: list[tuple[Source, ast.AST]] = field(default_factory=list)
     """Nodes that it puts right along the way, and that may have findings of their own."""
-    relies_on: list[tuple[Source, ast.AST]] = field(default_factory=list)
-    """Definitions that have to be put right as well, or this fix does harm."""
+    relies_on: list[tuple[Source, Span]] = field(default_factory=list)
+    """Sites that have to be put right as well, or this fix does harm."""
     is_shim: bool = False
     is_merge: bool = False
 

@@ -13,10 +13,8 @@ from main2main.rewrites.unsure import Unsure
 
 def changed_type(fix: Fix, change: TypeChanged) -> str:
     source, node = fix.source, fix.node(ast.Attribute)
-    head = next((each for each in ast.walk(node) if getattr(each, "attr", None) == change.place.leaf), node)
-    assert isinstance(head, ast.Attribute)
-    whole, splice = respell(fix, head, head.attr, member=True)
-    if not any(last_name(each) == head.attr for each in ast.walk(expression(splice.text))):
+    whole, splice = respell(fix, node, node.attr, member=True)
+    if not any(last_name(each) == node.attr for each in ast.walk(expression(splice.text))):
         raise Unsure("upstream now keeps this value somewhere else, and the plugin's code may not keep it current")
     rewrite_or_shim(fix, source, whole, [splice], no_probe)
     return f"reads `{splice.text}`, as upstream does"

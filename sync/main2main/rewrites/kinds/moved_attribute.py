@@ -8,14 +8,17 @@ from main2main.rewrites.kinds.removed_attribute import as_upstream_does
 from main2main.rewrites.shims.guards import rewrite_or_shim
 from main2main.rewrites.shims.probes import attribute_probe, place_probe
 from main2main.rewrites.text.imports import Import
-from main2main.rewrites.text.names import binders, bindings, dotted
-from main2main.rewrites.text.source import Source
+from main2main.rewrites.text.names import binders, dotted
+from main2main.rewrites.text.source import Source, span_of
 from main2main.rewrites.unsure import Unsure
+from main2main.upstream import Revision
 
 
 def moved_attribute(fix: Fix, change: Moved) -> str:
     source, node, (old, new) = fix.source, fix.node(ast.Attribute), (change.old, change.new)
-    _require_same_result(fix, change)
+    _require_same_kind(fix, change)
+    if (method := source.function(node)) and method.name == node.attr and fix.job.finding_at(source, method):
+        fix.relies_on.append((source, span_of(method)))
     stored = not isinstance(node.ctx, ast.Load)
     # The release may well have both, and then it is still the old one that it reads.
     suits_both = not stored and has_on_release(fix, new)
@@ -27,8 +30,6 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
     elif "." in old.name:
         return as_upstream_does(fix, node, old)
     else:
-        if stored:
-            require_definition(fix, change)
         splice = source.replacing(node, _reach(fix, source, node, new))
         rewrite_or_shim(
             fix, source, node, [splice], None if suits_both else lambda: place_probe(fix, source, node, old, new)
@@ -40,25 +41,26 @@ def has_on_release(fix: Fix, place: Place) -> bool:
     return fix.job.release is not None and fix.job.analyzer.exists(place, fix.job.release)
 
 
-def require_definition(fix: Fix, change: Moved) -> None:
-    """A patch of a module's import only changes what that module sees, and the definition is no substitute for it."""
-    old = change.old
-    found = bindings(fix.job.step.old_module(old.module).tree).get(old.name.partition(".")[0], [])
-    if "." not in old.name and any(isinstance(each, ast.alias) for each in found):
-        raise Unsure(f"`{old.module}` no longer uses `{old.leaf}`, and a patch elsewhere would reach other callers")
+def _require_same_kind(fix: Fix, change: Moved) -> None:
+    """What has another name, and also returns or holds something else, is another thing."""
+    if change.old.leaf != change.new.leaf:
+        old, new = _kind(fix, change.old, fix.job.before), _kind(fix, change.new, fix.job.after)
+        if old and new and old != new:
+            raise Unsure(f"`{change.new.leaf}` has taken its place, but is another kind of thing")
 
 
-def _require_same_result(fix: Fix, change: Moved) -> None:
-    """A function with another name and another number of results is another function."""
-    if change.old.leaf == change.new.leaf:
-        return
-    job, counts = fix.job, set()
-    for place, revision in ((change.old, job.before), (change.new, job.after)):
-        match ast.parse(job.analyzer.source(place, revision) or "").body if place.name else []:
-            case [ast.FunctionDef(returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results)))]:
-                counts.add(len(results))
-    if len(counts) > 1:
-        raise Unsure(f"`{change.new.leaf}` has taken its place, but returns something else")
+def _kind(fix: Fix, place: Place, revision: Revision) -> object:
+    """How many results a function has, or the form of an attribute's first value."""
+    owner = Place(place.module, place.name.rpartition(".")[0] or place.name)
+    for node in ast.walk(ast.parse(owner.name and (fix.job.analyzer.source(owner, revision) or ""))):
+        match node:
+            case ast.FunctionDef(place.leaf, returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results))):
+                return len(results)
+            case ast.Assign([ast.Attribute(attr=place.leaf)], value) | ast.AnnAssign(
+                ast.Attribute(attr=place.leaf), value=value
+            ):
+                return type(value)
+    return None
 
 
 def _owner_has_it(fix: Fix, source: Source, node: ast.Attribute, change: Moved) -> bool:

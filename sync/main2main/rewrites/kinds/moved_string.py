@@ -5,7 +5,7 @@ import ast
 from main2main.changes import Moved, Place
 from main2main.findings import Kind
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.kinds.moved_attribute import has_on_release, require_definition
+from main2main.rewrites.kinds.moved_attribute import has_on_release
 from main2main.rewrites.shims.guards import rewrite_or_shim
 from main2main.rewrites.shims.probes import place_probe
 from main2main.rewrites.text.names import last_name
@@ -20,8 +20,6 @@ def moved_string(fix: Fix, change: Moved) -> str:
     new = _followed(fix, old, change)
     call = source.enclosing(node, ast.Call)
     patches = fix.finding.kind is Kind.PATCH_TARGET_GONE or (call is not None and last_name(call.func) in _PATCHERS)
-    if patches and change.old.module != change.new.module and old.replace(":", ".") == str(change.old):
-        require_definition(fix, change)
     code = source.code(node)
     # A long path may be written as several strings in a row.
     code = code.replace(old, new) if old in code else f"{code[-1]}{new}{code[-1]}"

@@ -20,6 +20,7 @@ from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.text.layout import expression
 from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
+from main2main.rewrites.text.source import span_of
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Passing, Signature
 
@@ -212,7 +213,7 @@ class _Override:
                 takes = its.takes(Passing.DOUBLE_STAR) or all(its.get(each.name) for each in self.added)
                 needs = any(each.required and each.name in (*self.removed, *self.renamed) for each in its.parameters)
                 if needs or not takes:
-                    self.fix.relies_on.append((source, method))
+                    self.fix.relies_on.append((source, span_of(method)))
 
     def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:
         old, new, leaf = self.change.old, self.change.new, self.change.place.leaf

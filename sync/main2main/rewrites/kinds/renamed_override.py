@@ -30,8 +30,9 @@ def renamed_override(fix: Fix, change: Moved) -> str:
 
     shim = runs_on_release(fix, source, method) and job.release and job.analyzer.exists(change.old, job.release)
     for file, node, sure in mentions(job, owner, old):
-        if job.finding_at(file, node):
+        if not sure and job.finding_at(file, node):
             continue
+        fix.settles.append((file, node))
         if not sure and not _is_distinctive(fix, old):
             raise Unsure(f"{file.path}:{node.lineno} may or may not mean this method")
         # The plugin's class has the new name on both revisions. Its base class may not.

@@ -48,13 +48,30 @@ class Merge:
                 [side.index(each) for side, each in zip(sides, anchor, strict=True)] if anchor else [*map(len, sides)]
             )
             old, new, own = (side[start:end] for side, start, end in zip(sides, starts, ends, strict=True))
-            if not (_same(old, new) or _same(new, own)):
-                if not _same(old, own) or not ours:
-                    raise _conflict((own or ours[max(starts[2] - 1, 0) :] or [self.copy.tree.body[0]])[0])
+            if _same(old, new) or _same(new, own):
+                pass
+            elif _same(old, own) and ours:
                 yield self._statements(old, new, ours, starts[2], ends[2])
+            elif ours and [to_theirs.get(each) for each in old] == list(new):
+                for each in (each for each in old if plain(each) != plain(to_theirs[each])):
+                    yield from self._statement(each, to_theirs[each], self._strayed(each, (own or ours)[0]))
+            else:
+                raise _conflict((own or ours[max(starts[2] - 1, 0) :] or [self.copy.tree])[0])
             if anchor:
                 yield from self._statement(*anchor)
             starts = (ends[0] + 1, ends[1] + 1, ends[2] + 1)
+
+    def _strayed(self, base: ast.stmt, near: ast.stmt) -> ast.stmt:
+        """The copy's version of a simple statement that it has in another place, if there can be no mistaking it."""
+
+        def versions(source: Source, inside: ast.stmt) -> list[ast.stmt]:
+            found = (each for each in ast.walk(source.function(inside) or inside) if isinstance(each, ast.stmt))
+            return [each for each in found if _identity(each) == _identity(base)]
+
+        found = versions(self.copy, near)
+        if hasattr(base, "body") or len(found) != 1 or len(versions(self.before, base)) != 1:
+            raise _conflict(near)
+        return found[0]
 
     def _statements(self, old: Block, new: Block, block: Block, first: int, last: int) -> Hunk:
         """Puts their statements in the place of ours from `first` up to `last`, which may be none."""
@@ -223,6 +240,11 @@ class Merge:
 
 def _conflict(ours: ast.AST) -> Unsure:
     return Unsure(f"upstream's change conflicts with the copy's own near line {getattr(ours, 'lineno', '?')}")
+
+
+def _identity(statement: ast.stmt) -> str:
+    """What it assigns to, or else all of it."""
+    return plain(statement.targets[0]) if isinstance(statement, ast.Assign) else plain(statement)
 
 
 def _is_named(keyword: ast.AST) -> bool:

@@ -89,6 +89,8 @@ def rewrite_or_shim(fix: Fix, source: Source, node: ast.AST, splices: Sequence[S
 
 def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], test: Test) -> Splice:
     """The node with and without the splices: as a conditional expression if it is short, else the statement twice."""
+    if getattr(source.parent(node), "func", None) is node:
+        node = source.parent(node)
     statement = source.statement(node)
     repeatable = isinstance(statement, _REPEATABLE) and source.owns_lines(statement)
     if isinstance(statement, Function):

@@ -128,7 +128,9 @@ class _Run:
                 else:
                     fresh[(bool(need.what.name), need.what.module.lower()), need.comment].append(need)
         added = [self._insertion(order, group) for (order, _), group in sorted(fresh.items(), key=lambda each: each[0])]
-        added += [self._below(lines) for lines in dict.fromkeys(need.lines for need in needs if need.lines)]
+        added += [
+            self._below(lines, bool(fresh)) for lines in dict.fromkeys(need.lines for need in needs if need.lines)
+        ]
         yield from added
         emptied = [each for each in self.imports if not self.kept(each) and each not in joining]
         for statement in self.imports:
@@ -167,9 +169,9 @@ class _Run:
         start = source.lines(peers[0])[0]
         return Splice(start, start, lines)
 
-    def _below(self, lines: str) -> Splice:
+    def _below(self, lines: str, after_new: bool) -> Splice:
         if self.imports:
-            return self.source.below(self.imports[-1], "\n" * any(map(self.kept, self.imports)) + lines)
+            return self.source.below(self.imports[-1], "\n" * (after_new or any(map(self.kept, self.imports))) + lines)
         start = self.source.lines(self.statements[0])[0]
         return Splice(start, start, lines + "\n")
 

@@ -1,0 +1,129 @@
+import pytest
+
+from tests.main2main.rewrites.pairs import GUARD, Pair
+
+
+def build(old, new, result="size, depth", callers=("", "")):
+    """A function whose parameters change, and upstream's own call of it."""
+
+    def text(parameters, arguments):
+        caller = f"\n\ndef run(config):\n    return build({arguments})\n" if arguments else ""
+        return f"def build({parameters}):\n    return {result}\n{caller}"
+
+    return Pair(text(old, callers[0]), text(new, callers[1]))
+
+
+def plugin(arguments):
+    return f"from vllm.core import build\n\nprint(build({arguments}))\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "before", "after"),
+    [
+        ("size, depth, pin=False", "size, depth", "1, 2, pin=True", "1, 2"),
+        ("size, pin, depth", "size, depth", "1, True, 2", "1, 2"),
+        ("size, pin, depth=0", "size, depth=0", "1, True, depth=2", "1, depth=2"),
+        ("size, depth", "size, *, depth", "1, 2", "1, depth=2"),
+        ("size, depth=0", "size, pin=False, depth=0", "1, 2", "1, depth=2"),
+        ("size, depth", "depth, size", "1, 2", "size=1, depth=2"),
+        ("size, depth, pin=False", "size, depth", "1, pin=True, **{'depth': 2}", "1, **{'depth': 2}"),
+    ],
+)
+def test_arguments_follow_parameters(old, new, before, after):
+    build(old, new).rewrites(plugin(before), plugin(after))
+
+
+def test_a_renamed_keyword():
+    pair = Pair("def build(size):\n    return size + 1\n", "def build(length):\n    return length + 1\n")
+    pair.rewrites(plugin("size=1"), plugin("length=1"))
+
+
+def test_layout_and_comments_are_kept():
+    build("size, pin, depth", "size, depth").rewrites(
+        plugin("\n    # Rows.\n    1,  # at least\n    True,  # pinned\n    (2),\n"),
+        plugin("\n    # Rows.\n    1,  # at least\n    (2),\n"),
+    )
+
+
+def test_a_call_that_gets_too_wide_is_spread():
+    long = repr("x" * 97)
+    pair = build("size, depth", "size, depth, eager", callers=("1, 2", "1, 2, False"))
+    pair.rewrites(plugin(f"{long}, 2"), plugin(f"\n    {long},\n    2,\n    False,\n"))
+
+
+def test_a_dataclass_field_goes():
+    fields = "from dataclasses import dataclass\n\n@dataclass\nclass Batch:\n    size: int\n"
+    code = "from vllm.core import Batch\n\nprint(Batch(size=1REST).size)\n"
+    Pair(fields + "    blocks: int\n", fields).rewrites(code.replace("REST", ", blocks=2"), code.replace("REST", ""))
+
+
+def test_a_keyword_goes_from_a_partial():
+    code = "from functools import partial\n\nfrom vllm.core import build\n\nprint(partial(build, 1REST)(2))\n"
+    build("size, depth, pin=0", "size, depth").rewrites(code.replace("REST", ", pin=1"), code.replace("REST", ""))
+
+
+def test_a_new_argument_is_a_variable_of_its_name():
+    code = "from vllm.core import build\n\ndef go(eager):\n    return build(1, REST2)\n\nprint(go(True))\n"
+    build("size, depth", "size, eager, depth").rewrites(code.replace("REST", ""), code.replace("REST", "eager, "))
+
+
+def test_a_variable_that_may_be_unset_is_not_used():
+    code = "from vllm.core import build\n\ndef go(x):\n    if x:\n        eager = 1\n    return build(1, 2)\n"
+    build("size, depth", "size, depth, eager").leaves(code, "no one value for the new `eager`")
+
+
+def test_a_new_argument_is_learnt_in_the_plugins_words():
+    code = "from vllm.core import build\n\ndef go(own):\n    return build(own, 2REST)\n\nprint(go(1))\n"
+    pair = build("size, depth", "size, depth, eager", callers=("config, 0", "config, 0, config.real"))
+    pair.rewrites(code.replace("REST", ""), code.replace("REST", ", own.real"))
+
+
+def test_a_value_that_only_upstream_has_is_not_borrowed():
+    build("size, depth", "size, depth, eager", callers=("1, 2", "1, 2, config.eager")).leaves(
+        plugin("3, 4"), "`config`"
+    )
+
+
+def test_a_keyword_that_gave_way_to_another_is_left():
+    pair = build("size, depth, off=False", "size, depth, modes=None", callers=("1, 2, off=True", "1, 2, modes={3}"))
+    pair.leaves(plugin("1, 2, off=True"), "`modes` may have taken the place of `off`")
+
+
+def test_an_argument_with_an_effect_is_not_dropped():
+    build("size, depth, pin=0", "size, depth").leaves(plugin("1, 2, pin=[1].pop()"), "may have an effect")
+
+
+def test_keywords_suit_both_revisions():
+    build("size, depth=0", "size, pin=False, depth=0").suits_both(plugin("1, 2"), plugin("1, depth=2"))
+
+
+def test_a_constant_holds_the_probe():
+    build("size, depth, pin", "size, depth").shims(
+        plugin("1, 2, True"),
+        """
+        import inspect
+
+        from vllm.core import build
+
+        _BUILD_TAKES_PIN = "pin" in inspect.signature(build).parameters
+
+        if _BUILD_TAKES_PIN:
+            print(build(1, 2, True))
+        else:
+            print(build(1, 2))
+        """,
+    )
+
+
+def test_a_call_in_a_comprehension_is_guarded_where_it_stands():
+    build("size, depth, pin", "size, depth").shims(
+        "from vllm.core import build\n\nprint([build(n, 2, 0) for n in (1, 2)])\n",
+        """
+        from vllm.core import build
+
+        from vllm_toy.utils import vllm_version_is
+
+        print([build(n, 2, 0) if vllm_version_is("1.0.0") else build(n, 2) for n in (1, 2)])
+        """,
+        guard=GUARD,
+    )

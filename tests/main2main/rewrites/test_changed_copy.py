@@ -1,0 +1,131 @@
+import textwrap
+
+import pytest
+
+from tests.main2main.rewrites.pairs import GUARD, Pair
+
+BODY = """\
+sizes = [len(each) for each in requests]
+total = sum(sizes)
+if total > self.limit:
+    total = self.limit
+padded = round(total / 3)
+longest = max(sizes)
+report = {"total": total, "padded": padded, "longest": longest}
+return report"""
+
+
+def edited(*swaps):
+    body = BODY
+    for old, new in zip(swaps[::2], swaps[1::2], strict=True):
+        assert old in body
+        body = body.replace(old, new)
+    return textwrap.indent(body, " " * 8)
+
+
+def upstream(*swaps, top="", rest=""):
+    return f"{top}class Runner:\n    limit = 9\n\n    def prepare(self, requests):\n{edited(*swaps)}\n{rest}"
+
+
+def copy(*swaps, top="from vllm.core import Runner\n"):
+    """With a line of the plugin's own."""
+    body = edited("return report", "self.seen = True  # ours\nreturn report", *swaps)
+    return f"{top}\nclass Mine(Runner):\n    def prepare(self, requests):\n{body}\n\nprint(Mine().prepare(['ab', 'cde']))\n"
+
+
+def change(*swaps, **parts):
+    return Pair(upstream(), upstream(*swaps, **parts))
+
+
+@pytest.mark.parametrize(
+    "swap",
+    [
+        ("total > self.limit", "total >= self.limit"),
+        ("round(total / 3)", "round(total / 3, ndigits=None)"),
+        ("padded = round(total / 3)", "# Never down.\npadded = round(total / 3 + 0.4)"),
+        ("if total > self.limit:\n    total = self.limit", "total = min(total, self.limit)"),
+        ("if total > self.limit:\n    total = self.limit\n", ""),
+        ("    total = self.limit", "    total = self.limit\nelif total < 0:\n    total = 0"),
+    ],
+)
+def test_upstreams_change_is_merged(swap):
+    change(*swap).rewrites(copy(), copy(*swap))
+
+
+def test_the_copys_own_layout_and_edits_in_the_same_statement_stay():
+    ours = "round(\n    total / 3.0,  # ours\n{})"
+    change("round(total / 3)", "round(total / 3, ndigits=None)").rewrites(
+        copy("round(total / 3)", ours.format("")), copy("round(total / 3)", ours.format("    ndigits=None,\n"))
+    )
+
+
+def test_a_statement_that_the_copy_has_moved_is_found():
+    moved = (
+        "padded = round(total / 3)\n",
+        "",
+        "total = sum(sizes)",
+        "total = sum(sizes)\npadded = round(total / 3, ndigits=None)",
+    )
+    change("total / 3", "total / 2.9").rewrites(copy(*moved), copy(*moved, "total / 3", "total / 2.9"))
+
+
+def test_both_sides_add_an_operand():
+    change("total > self.limit", "total > self.limit or total < 0").rewrites(
+        copy("total > self.limit", "total > self.limit or not sizes"),
+        copy("total > self.limit", "total > self.limit or not sizes or total < 0"),
+    )
+
+
+def test_the_imports_come_along():
+    swap = ("round(total / 3)", "math.ceil(third(total))")
+    pair = change(*swap, top="import math\n\ndef third(value):\n    return value / 3\n\n")
+    pair.rewrites(copy(), copy(*swap, top="import math\n\nfrom vllm.core import Runner, third\n"))
+
+
+def test_a_conflict_stays_open():
+    pair = change("total / 3", "total / 4", "max(sizes)", "max(sizes, default=0)")
+    pair.leaves(copy("total / 3", "total / 16"), "conflicts")
+
+
+def test_a_variable_that_the_copy_still_needs_is_not_taken_away():
+    pair = change("longest = max(sizes)\n", "", ', "longest": longest', "")
+    pair.leaves(copy("self.seen = True", "self.seen = longest"), "`longest`")
+
+
+def test_new_arguments_are_not_passed_to_the_plugins_own_function():
+    def version(arguments):
+        return upstream("round(total / 3)", f"pad({arguments})", top="def pad(size, to=3):\n    return size // to\n\n")
+
+    top = "from vllm.core import Runner\n\ndef pad(length):\n    return 2\n"
+    Pair(version("total + 1"), version("total + 1, to=4")).leaves(
+        copy("round(total / 3)", "pad(total + 1)", top=top), "own version"
+    )
+
+
+def test_a_copy_gets_no_new_way_into_upstreams_kernels():
+    fast = "\n    def fast(self, total):\n        return torch.ops.vllm.pad(total)\n"
+    change("round(total / 3)", "self.fast(total)", rest=fast).leaves(copy(), "runs kernels")
+
+
+def test_a_copy_does_not_read_new_state_that_other_code_keeps():
+    keeper = "\n    def begin(self):\n        self.unit = 3\n"
+    change("total / 3", "total / self.unit", rest=keeper).leaves(copy(), "kept by upstream's `begin`")
+
+
+def test_a_call_that_upstream_may_now_make_elsewhere_stays():
+    swap = ("longest =", "self.warm_up(total, sizes)\nlongest =")
+    rest = "\n    def warm_up(self, *_): ...\n"
+    Pair(upstream(*swap, rest=rest), upstream(rest=rest)).leaves(copy(*swap), "no longer calls `warm_up`")
+
+
+def test_a_change_that_stands_alone_suits_the_release():
+    swap = ("total > self.limit", "total >= self.limit")
+    change(*swap).suits_both(copy(), copy(*swap))
+
+
+def test_a_change_that_needs_the_rest_of_its_commit_is_guarded():
+    pair = change("round(total / 3)", "self.pad(total)", rest="\n    def pad(self, size):\n        return 2\n")
+    pair.leaves(copy(), "configure a `guard`", release=True)
+    both = 'if vllm_version_is("1.0.0"):\n    padded = round(total / 3)\nelse:\n    padded = self.pad(total)'
+    top = "from vllm.core import Runner\n\nfrom vllm_toy.utils import vllm_version_is\n"
+    pair.shims(copy(), copy("padded = round(total / 3)", both, top=top), guard=GUARD)

@@ -1,0 +1,143 @@
+"""What is gone, or holds something else, is replaced as upstream replaced it."""
+
+from tests.main2main.rewrites.pairs import GUARD, Pair
+
+HELPER = Pair(
+    {
+        "vllm/envs.py": "",
+        "vllm/core.py": "def is_exact():\n    return bool(1)\n",
+        "vllm/user.py": "from vllm.core import is_exact\n\ndef mode():\n    return 1 if is_exact() else 2\n",
+    },
+    {
+        "vllm/envs.py": "EXACT = True\n",
+        "vllm/core.py": "",
+        "vllm/user.py": "from vllm import envs\n\ndef mode():\n    return 1 if envs.EXACT else 2\n",
+    },
+)
+LAYER = """
+    class Layer:
+        def forward(self):
+            return sum({read})
+
+    def bind(layer, cache):
+        layer.cache = {value}
+    """
+UNWRAPPED = Pair(LAYER.format(value="[cache]", read="self.cache[0]"), LAYER.format(value="cache", read="self.cache"))
+READER = """
+    from vllm.core import Layer, bind
+
+    class Mine(Layer):
+        def show(self):
+            bind(self, (1, 2))
+            print({})
+
+    Mine().show()
+    """
+SPECS = Pair("class Full: ...\n\n\nclass Ring:\n    size = 4\n", "class Full: ...\n")
+
+
+def test_a_removed_helper_gives_way_to_upstreams_expression():
+    HELPER.rewrites(
+        "from vllm.core import is_exact\n\nprint(not is_exact())\n", "from vllm import envs\n\nprint(not envs.EXACT)\n"
+    )
+
+
+def test_a_module_name_that_is_taken_gets_an_alias():
+    HELPER.rewrites(
+        "from vllm.core import is_exact\n\nenvs = 1\nprint(is_exact(), envs)\n",
+        "from vllm import envs as vllm_envs\n\nenvs = 1\nprint(vllm_envs.EXACT, envs)\n",
+    )
+
+
+def test_a_use_that_upstream_has_no_example_of_is_left():
+    HELPER.leaves("from vllm.core import is_exact\n\nprint(is_exact(), is_exact)\n", "no one replacement")
+
+
+def test_the_release_keeps_the_helper():
+    HELPER.shims(
+        "from vllm.core import is_exact\n\nprint(is_exact())\n",
+        """
+        from vllm import envs
+
+        try:
+            from vllm.core import is_exact
+        except ImportError:
+            is_exact = None
+
+        if is_exact is not None:
+            print(is_exact())
+        else:
+            print(envs.EXACT)
+        """,
+    )
+
+
+def test_arguments_find_their_places_with_the_parentheses_that_they_need():
+    user = "def blocks(size):\n    return {}\n"
+    Pair("def half(value):\n    return value // 2\n\n" + user.format("half(size)"), user.format("size >> 1")).rewrites(
+        "from vllm.core import half\n\nprint(3 * half(4 + 4))\n", "print(3 * ((4 + 4) >> 1))\n"
+    )
+
+
+def test_a_decorator_goes_as_upstreams_did():
+    pair = Pair("def marked(cls):\n    return cls\n\n@marked\nclass Output: ...\n", "class Output: ...\n")
+    pair.rewrites(
+        "from vllm.core import Output, marked\n\n@marked\nclass Mine(Output): ...\n\nprint(Mine.__name__)\n",
+        "from vllm.core import Output\n\nclass Mine(Output): ...\n\nprint(Mine.__name__)\n",
+    )
+
+
+def test_a_subscript_goes():
+    UNWRAPPED.rewrites(READER.format("self.cache[0]"), READER.format("self.cache"))
+
+
+def test_another_kind_of_value_needs_the_plugins_guard():
+    UNWRAPPED.leaves(READER.format("self.cache[0]"), "configure a `guard`", release=True)
+    after = READER.format('self.cache[0] if vllm_version_is("1.0.0") else self.cache')
+    after = after.replace("bind\n", "bind\n\n    from vllm_toy.utils import vllm_version_is\n")
+    UNWRAPPED.shims(READER.format("self.cache[0]"), after, guard=GUARD)
+
+
+def test_an_attribute_that_merely_took_anothers_place_is_not_trusted():
+    base = (
+        "class Base:\n    def __init__(self):\n        {}\n\n    def needed(self):\n        return len(self.{}) > 0\n"
+    )
+    pair = Pair(base.format("self.sizes = sorted([2, 1])", "sizes"), base.format("self.by_mode = {}", "by_mode"))
+    pair.leaves("from vllm.core import Base\n\nprint(Base().sizes)\n", "another kind of thing")
+
+
+def test_the_plugin_stores_an_argument_that_its_base_no_longer_does():
+    base = "class Base:\n    def __init__(self, runner):\n        self.size = len(runner)\n"
+    code = """
+        from vllm.core import Base
+
+        class Mine(Base):
+            def __init__(self, runner):
+                super().__init__(runner){}
+                print(self.runner)
+
+        Mine("abc")
+        """
+    Pair(base + "        self.runner = runner\n", base).suits_both(
+        code.format(""), code.format("\n                self.runner = runner")
+    )
+
+
+def test_a_class_that_only_the_release_has_becomes_optional():
+    SPECS.shims(
+        "from vllm.core import Full, Ring\n\nprint(isinstance(Full(), (Ring, Full)), not isinstance(1, Ring))\n",
+        """
+        from vllm.core import Full
+
+        try:
+            from vllm.core import Ring
+        except ImportError:
+            Ring = None
+
+        print(isinstance(Full(), (Ring or (), Full)), not (Ring is not None and isinstance(1, Ring)))
+        """,
+    )
+
+
+def test_a_class_that_the_plugin_needs_is_left():
+    SPECS.leaves("from vllm.core import Ring\n\nprint(Ring())\n", "no one replacement", release=True)

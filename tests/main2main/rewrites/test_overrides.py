@@ -1,0 +1,189 @@
+"""Overrides and patches: their names and their parameters."""
+
+from tests.main2main.rewrites.pairs import GUARD, Pair
+
+
+def runner(name="step", parameters="tokens", arguments="3", result="tokens + 1"):
+    return f"""
+        class Runner:
+            def run(self):
+                return self.{name}({arguments})
+
+            def {name}(self, {parameters}):
+                return {result}
+        """
+
+
+def plugin(name="step", parameters="tokens", arguments="tokens", rest=""):
+    return f"""
+        from vllm.core import Runner
+
+        class Mine(Runner):
+            def {name}(self, {parameters}):
+                return 10 * super().{name}({arguments})
+        {rest}
+        print(Mine().run())
+        """
+
+
+RENAMED = Pair(runner("run_step"), runner("take_step"))
+APPENDED = Pair(runner(), runner(parameters="tokens, fast=False", arguments="3, fast=True"))
+INSERTED = Pair(runner(), runner(parameters="count, tokens", arguments="0, 3", result="tokens + 1 + count"))
+REMOVED = Pair(runner(parameters="tokens, pin", arguments="3, True"), runner())
+
+
+def test_an_override_and_the_plugins_calls_follow_a_rename():
+    rest = "\n            def again(self):\n                return self.NAME(5)\n\n        print(Mine().again())"
+    RENAMED.rewrites(
+        plugin("run_step", rest=rest.replace("NAME", "run_step")),
+        plugin("take_step", rest=rest.replace("NAME", "take_step")),
+    )
+
+
+def test_a_call_that_may_mean_another_method_stops_the_rename():
+    pair = Pair(runner("step"), runner("advance"))
+    pair.leaves(plugin(rest="\n        def train(optimizer):\n            optimizer.step()"), "may or may not mean")
+
+
+def test_the_release_still_reaches_a_renamed_override():
+    RENAMED.shims(
+        plugin("run_step"),
+        """
+        from vllm.core import Runner
+
+        class Mine(Runner):
+            def take_step(self, tokens):
+                if hasattr(Runner, "take_step"):
+                    return 10 * super().take_step(tokens)
+                else:
+                    return 10 * super().run_step(tokens)
+
+            if not hasattr(Runner, "take_step"):
+                run_step = take_step
+
+        print(Mine().run())
+        """,
+    )
+
+
+def test_a_new_optional_parameter_is_taken_and_handed_on():
+    APPENDED.rewrites(plugin(), plugin(parameters="tokens, fast=False", arguments="tokens, fast=fast"))
+
+
+def test_a_parameter_is_inserted_where_upstream_has_it():
+    INSERTED.rewrites(plugin(), plugin(parameters="count, tokens", arguments="count, tokens"))
+
+
+def test_a_parameter_that_was_only_handed_on_goes():
+    REMOVED.rewrites(plugin(parameters="tokens, pin", arguments="tokens, pin"), plugin())
+
+
+def test_the_plugins_own_callers_follow():
+    rest = "\n        print(Mine().step(5REST))"
+    REMOVED.rewrites(
+        plugin(parameters="tokens, pin", arguments="tokens, pin", rest=rest.replace("REST", ", False")),
+        plugin(rest=rest.replace("REST", "")),
+    )
+
+
+def test_a_renamed_parameter_is_renamed_in_the_body():
+    pair = Pair(runner(arguments="tokens=3"), runner(parameters="size", arguments="size=3", result="size + 1"))
+    pair.rewrites(plugin(arguments="tokens - 1"), plugin(parameters="size", arguments="size - 1"))
+
+
+def test_a_removed_parameter_that_the_override_uses_is_left():
+    code = "from vllm.core import Runner\n\nclass Mine(Runner):\n    def step(self, tokens, pin):\n        return pin\n"
+    REMOVED.leaves(code, "no longer passes `pin`, and the definition uses it")
+
+
+def test_a_parameter_that_matters_upstream_is_not_taken_and_ignored():
+    code = "from vllm.core import Runner\n\nclass Mine(Runner):\n    def step(self, tokens):\n        return [0]\n"
+    INSERTED.leaves(code, "acts on the new `count`")
+
+
+def test_a_child_does_not_go_ahead_of_its_parent_in_the_plugin():
+    code = """
+        from vllm.core import Runner
+
+        class Parent(Runner):
+            def step(self, tokens):
+                return [0]
+
+        class Child(Parent):
+            def step(self, tokens):
+                return super().step(tokens)
+        """
+    INSERTED.leaves(code, "to change first")
+
+
+def test_a_patch_hands_on_to_the_original_that_it_saved():
+    code = """
+        from vllm.core import Runner
+
+        original = Runner.step
+
+        def step(self, {0}tokens):
+            return -original(self, {0}tokens)
+
+        Runner.step = step
+        print(Runner().run())
+        """
+    INSERTED.rewrites(code.format(""), code.format("count, "))
+
+
+def test_an_annotation_comes_with_its_import():
+    pair = Pair(
+        runner(),
+        {
+            "vllm/mode.py": "class Mode: ...\n",
+            "vllm/core.py": "        from vllm.mode import Mode\n" + runner("step", "tokens, mode: Mode", "3, Mode()"),
+        },
+    )
+    after = plugin(parameters="tokens: int, mode: Mode", arguments="tokens, mode")
+    pair.rewrites(
+        plugin(parameters="tokens: int"), after.replace("Runner\n", "Runner\n        from vllm.mode import Mode\n")
+    )
+
+
+def test_one_signature_serves_both_revisions():
+    Pair(runner(), runner(parameters="tokens, count", arguments="3, 0")).shims(
+        plugin(),
+        """
+        import inspect
+
+        from vllm.core import Runner
+
+        _STEP_TAKES_COUNT = "count" in inspect.signature(Runner.step).parameters
+
+        class Mine(Runner):
+            def step(self, tokens, count=None):
+                if _STEP_TAKES_COUNT:
+                    return 10 * super().step(tokens, count)
+                else:
+                    return 10 * super().step(tokens)
+
+        print(Mine().run())
+        """,
+    )
+
+
+def test_a_definition_stands_twice_where_no_one_signature_can():
+    INSERTED.shims(
+        plugin(),
+        """
+        from vllm.core import Runner
+
+        from vllm_toy.utils import vllm_version_is
+
+        class Mine(Runner):
+            if vllm_version_is("1.0.0"):
+                def step(self, tokens):
+                    return 10 * super().step(tokens)
+            else:
+                def step(self, count, tokens):
+                    return 10 * super().step(count, tokens)
+
+        print(Mine().run())
+        """,
+        guard=GUARD,
+    )
