@@ -4,28 +4,33 @@ wrapt's post-import hooks do not serve: they fire at once for a module that is s
 """
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib import _bootstrap, util
 from importlib.machinery import ModuleSpec
+from threading import get_ident
 from types import ModuleType
 from typing import Any
 
 Watcher = Callable[[str], None]
 
 _watchers: dict[str, list[Watcher]] = {}
-_finishing: set[str] = set()
+_finishing: dict[str, int] = {}
+"""The thread that is running a module's callbacks, for which alone the module is whole."""
 
 
 def load(name: str) -> ModuleType:
     # Unlike `import_module`, this takes a half-imported module where waiting for another thread would deadlock.
-    __import__(name)
+    try:
+        __import__(name)
+    except _bootstrap._DeadlockError:  # type: ignore[attr-defined]
+        __import__(name)  # the other thread had not put it in `sys.modules` when the first try began
     return sys.modules[name]
 
 
 def unfinished(name: str) -> bool:
     """Whether the module is in `sys.modules` with its body still running."""
-    return getattr(_spec(name), "_initializing", False) and name not in _finishing
+    return getattr(_spec(name), "_initializing", False) and _finishing.get(name) != get_ident()
 
 
 def loaded(name: str) -> bool:
@@ -91,12 +96,12 @@ def _finish(name: str, callbacks: Iterable[Callable[[], None]]) -> None:
     # Python binds `package.child` only later, and a replacement that is imported now may spell it so.
     lent = child not in siblings
     siblings.setdefault(child, sys.modules.get(name))
-    _finishing.add(name)
+    _finishing[name] = get_ident()
     try:
         for callback in callbacks:
             callback()
     finally:
-        _finishing.discard(name)
+        _finishing.pop(name, None)
         if lent:
             del siblings[child]
 
@@ -111,14 +116,21 @@ class _Awaited:
             return super().__setattr__(attribute, value)
         callbacks = vars(self)["_graft_callbacks"]
         try:
-            _finish(self.name, callbacks)  # before the flag, which lets other threads take the module
+            _finish(self.name, _drain(callbacks))  # before the flag, which lets other threads take the module
         except BaseException:
             sys.modules.pop(self.name, None)  # or the next import would succeed, unpatched
             raise
         finally:
             super().__setattr__(attribute, value)
             super().__setattr__("__class__", type(self).__bases__[-1])
-            callbacks.clear()
+        for callback in _drain(callbacks):  # from a thread that came between the two
+            callback()
+        return None
+
+
+def _drain(callbacks: list[Callable[[], None]]) -> Iterator[Callable[[], None]]:
+    while callbacks:
+        yield callbacks.pop(0)
 
 
 class _Finder:

@@ -1,5 +1,6 @@
 """Every patched name in the process, whichever registry patched it. Puts patches on and takes them off, in batches."""
 
+import inspect
 import os
 import threading
 from collections.abc import Collection, Iterable, Mapping
@@ -7,11 +8,12 @@ from types import FunctionType
 from typing import Any
 
 from graft import aliases, imports, kernels, pytorch, schemas
+from graft.descriptors import undress
 from graft.errors import Refusal
 from graft.patch import Action, Patch
 from graft.replacing import duplicate
 from graft.sites import Site, is_definition
-from graft.targets import Target, package_of
+from graft.targets import Target, package_of, stored
 
 # Nothing of the user's is imported while this is held, so it cannot deadlock with a module's import lock.
 lock = threading.RLock()
@@ -65,8 +67,16 @@ def detach(patches: Iterable[Patch]) -> None:
 
 
 def overwritten(patch: Patch) -> bool:
-    """Whether other code has assigned to the target since the patch was applied."""
-    return patch in _sites_of and not _sites_of[patch][-1].intact
+    """Whether other code has since put something in the target's place that does not call the patch."""
+    site = _sites_of[patch][-1] if patch in _sites_of else None
+    if site is None or site.intact:
+        return False
+    usurper = undress(stored(site.owner, site.name))[0]
+    known = [getattr(usurper, "__wrapped__", None)]
+    if isinstance(usurper, FunctionType):
+        scopes = inspect.getclosurevars(usurper)
+        known += [*scopes.nonlocals.values(), *scopes.globals.values()]
+    return id(undress(site.current)[0]) not in map(id, known)
 
 
 def _site_for(target: Target) -> Site:

@@ -86,6 +86,9 @@ def test_replacing_a_class_does_not_lose_a_patch_of_its_method(world, patches, m
 def test_a_patch_that_other_code_overwrote_is_reported(patches, m):
     patches.replace("up.m:other", by=lambda: "new", why="test")
     patches.activate()
+    ours = m.other
+    m.other = lambda: ours().upper()
+    assert states(patches) == ["applied"]
     m.other = print
     assert states(patches) == ["failed"]
     patches.revert()
