@@ -1,12 +1,11 @@
 """What `check` and `audit` find, and the questions about upstream that rewrites ask."""
 
 import ast
-import gc
 import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from main2main import verdicts
+from main2main import cores, verdicts
 from main2main.changes import Place
 from main2main.examination import Examination, Purpose
 from main2main.findings import Finding, Kind, Role, Severity
@@ -35,9 +34,8 @@ class Analyzer:
         self._archive = Archive(upstream)
         self._cataloguer = Cataloguer(self._memo, self._progress)
         self._alone: dict[Revision, World] = {}
+        self._is_cold = True
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION))
-        # Syntax trees are millions of small objects that stay alive. By default the collector keeps visiting them.
-        gc.set_threshold(1_000_000)
 
     def check(
         self,
@@ -87,10 +85,10 @@ class Analyzer:
         found: list[Finding] | None = self._memo.get(key)
         if found is None:
             history = History(self._archive, start, end)
-            catalogue = self._cataloguer.catalogue(plugin, meanwhile=history.prefetch)
-            found = verdicts.findings(
-                plugin, Examination(catalogue, history, purpose, self._progress, files).verdicts()
-            )
+            with cores.without_collector():
+                catalogue = self._cataloguer.catalogue(plugin, meanwhile=history.prefetch)
+                examination = Examination(catalogue, history, purpose, self._progress, files, in_parallel=self._is_cold)
+                found, self._is_cold = verdicts.findings(plugin, examination.verdicts()), False
             if purpose in (Purpose.RANGE, Purpose.AUDIT):
                 found = verdicts.unparsable(catalogue) + found
             found = [finding for finding in found if files is None or finding.site.file in files]

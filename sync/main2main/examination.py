@@ -1,9 +1,12 @@
 """Puts every use of the plugin through the checks."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
+from main2main import cores
 from main2main.blame import Blame
 from main2main.changes import Moved, Removed
 from main2main.checks import patches
@@ -25,6 +28,16 @@ from main2main.uses.hosts import hosts
 from main2main.uses.records import Access, Call, Location, Patch, Reference, Use
 from main2main.verdicts import Verdict
 
+_WORTH_A_FORK = 2000
+"""Uses."""
+
+
+class _Job(NamedTuple):
+    file: str
+    use: Use
+    locations: list[Location]
+    checks: tuple[Check, ...]
+
 
 class Purpose(Enum):
     RANGE = auto()
@@ -43,6 +56,8 @@ class Examination:
     progress: Callable[[str, int, int], None]
     files: Collection[str] | None = None
     """Those to examine, if not all."""
+    in_parallel: bool = False
+    """Pays while little has been parsed. What a worker parses is lost to later examinations."""
 
     def __post_init__(self) -> None:
         self._worlds = Worlds(self.history.archive, self.catalogue.snapshot)
@@ -56,17 +71,39 @@ class Examination:
             self._worlds.learn(hosts=hosts(self.catalogue, self._case().old))
             relevance = Relevance(self._case())
             moves = dict(self._moves_already_followed(relevance))
-            for stage in STAGES:
-                yield from self._run(stage, relevance, moves)
+            for stage in STAGES[:-1]:
+                yield from self._run(self._uses(stage, relevance), moves)
                 self._worlds.learn(moves=moves)
+            yield from self._run_shared(self._uses(STAGES[-1], relevance))
 
     def _case(self) -> Case:
         old, new = self._worlds[self.history.start], self._worlds[self.history.end]
         return Case(old, new, self.history, self.catalogue, on_release=self.purpose is Purpose.RELEASE)
 
-    def _run(self, stage: Stage, relevance: Relevance, moves: dict[Term, Term]) -> Iterator[Verdict]:
+    def _run_shared(self, jobs: list[_Job]) -> Iterator[Verdict]:
+        ways = cores.available() if self.in_parallel and len(jobs) > _WORTH_A_FORK else 1
+        # Neighbouring files lean on the same parts of upstream, so each core gets a run of them.
+        jobs.sort(key=lambda job: job.file)
+        edges = [len(jobs) * way // ways for way in range(ways + 1)]
+
+        def run(way: int) -> list[Verdict]:
+            if way:
+                self.progress = lambda stage, done, total: None
+                self.history.archive.reconnect()
+            return list(self._run(jobs[edges[way] : edges[way + 1]], {}))
+
+        return itertools.chain.from_iterable(cores.share(run, range(ways), meanwhile=lambda: None))
+
+    def _run(self, jobs: list[_Job], moves: dict[Term, Term]) -> Iterator[Verdict]:
         case = self._case()
-        for file, use, locations, checks in self._uses(stage, relevance, case):
+        guesser = Guesser(self.catalogue, case.old)
+        for done, (file, use, locations, checks) in enumerate(jobs):
+            if done % 256 == 0:
+                self.progress("Checking", done, len(jobs))
+            if not case.new.runs(use.guard):
+                continue
+            if isinstance(use, Access | Call) and self.purpose is Purpose.RANGE:
+                use = guesser.anchored(file, use)
             for check, problem in [(each, found) for each in checks for found in each(use, case)]:
                 if is_switched_off(case, use.guard):
                     break
@@ -82,21 +119,14 @@ class Examination:
                         continue
                     yield Verdict(file, locations, problem, self.history.revisions[at])
 
-    def _uses(
-        self, stage: Stage, relevance: Relevance, case: Case
-    ) -> Iterator[tuple[str, Use, list[Location], tuple[Check, ...]]]:
-        guesser = Guesser(self.catalogue, case.old)
-        for kind, checks in stage.items():
-            uses = self.catalogue.all(kind)
-            for done, (file, use, locations) in enumerate(uses):
-                if done % 512 == 0:
-                    self.progress("Checking", done, len(uses))
-                # Moves are found in all files, since a class in one may derive from a moved class through another.
-                is_wanted = self.files is None or file in self.files or kind in (Reference, Patch)
-                if is_wanted and relevance.concerns(use) and case.new.runs(use.guard):
-                    if kind in (Access, Call) and self.purpose is Purpose.RANGE:
-                        use = use._replace(term=guesser.anchor(file, use.term))
-                    yield file, use, locations, checks
+    def _uses(self, stage: Stage, relevance: Relevance) -> list[_Job]:
+        return [
+            _Job(file, use, locations, checks)
+            for kind, checks in stage.items()
+            for file, use, locations in self.catalogue.all(kind)
+            # Moves are found in all files, since a class in one may derive from a moved class through another.
+            if (self.files is None or file in self.files or kind in (Reference, Patch)) and relevance.concerns(use)
+        ]
 
     def _moves_already_followed(self, relevance: Relevance) -> Iterator[tuple[Term, Term]]:
         """Where the imports that only the end has came from, so that their other changes are still seen."""

@@ -30,6 +30,11 @@ def _suits_replacement(use: Call, case: Case) -> bool:
     called = case.new.find(use.term)
     same = (patch for patch in patches if patch.replacement and called and case.new.find(patch.term) == called)
     candidates = [patch.replacement for patch in same]
+    if any(
+        case.new.cls(patch.term.rpartition(".")[0]) is case.new.cls(use.term) is not None
+        for patch in case.catalogue.patches.get("__init__", ())
+    ):
+        return case.is_audit
     if case.is_audit:
         # The object may be of a subclass of its declared type, and vLLM builds a registered subclass for its base.
         cls = case.new.cls(use.term)

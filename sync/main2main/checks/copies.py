@@ -81,8 +81,7 @@ def _drift(own: Function, before: Function, after: Function, case: Case) -> Iter
     if case.is_audit:
         yield from _differences(own, after)
         return
-    mine, old, new = _lines(own), _lines(before), _lines(after)
-    for anchor, removed, added in _missed(mine, old, new):
+    for anchor, removed, added in _missed(own, before, after):
         yield Problem(
             Kind.BODY_DRIFT,
             before.term,
@@ -98,15 +97,15 @@ def _drift(own: Function, before: Function, after: Function, case: Case) -> Iter
         )
 
 
-def _missed(mine: list[Line], old: list[Line], new: list[Line]) -> Iterator[tuple[Line, list[Line], list[Line]]]:
+def _missed(own: Function, before: Function, after: Function) -> Iterator[tuple[Line, list[Line], list[Line]]]:
     """The changes that the copy lacks: its own line, and what upstream removed and added there."""
+    mine, old, new = _lines(own), _lines(before), _lines(after)
     held, had, has = ({line.tokens for line in lines} for lines in (mine, old, new))
     twin = {
-        start + offset: there + offset
-        for start, there, size in _match(old, mine).get_matching_blocks()
-        for offset in range(size)
+        start + at: there + at for start, there, size in _match(before, own).get_matching_blocks() for at in range(size)
     }
-    for verb, start, end, new_start, new_end in _match(old, new).get_opcodes():
+    variants = [line for line in mine if line.tokens not in had]
+    for verb, start, end, new_start, new_end in _match(before, after).get_opcodes():
         added = [line for line in new[new_start:new_end] if line.tokens not in had]
         if verb == "insert":
             between = start - 1 in twin and twin.get(start) == twin[start - 1] + 1
@@ -118,11 +117,7 @@ def _missed(mine: list[Line], old: list[Line], new: list[Line]) -> Iterator[tupl
                 if line.tokens in has or not _is_telling(line):
                     continue
                 successor = _closest(line, added)
-                copy = (
-                    mine[twin[at]]
-                    if at in twin
-                    else _adapted(line, successor, [m for m in mine if m.tokens not in had])
-                )
+                copy = mine[twin[at]] if at in twin else _adapted(line, successor, variants)
                 if copy:
                     yield copy, [line], [successor] if successor else added
 
@@ -140,9 +135,20 @@ def _adapted(line: Line, successor: Line | None, mine: list[Line]) -> Line | Non
 
 
 def _closest(line: Line, candidates: list[Line], least: float = 0.5) -> Line | None:
-    scored = [(difflib.SequenceMatcher(None, line.tokens, each.tokens, False).ratio(), each) for each in candidates]
+    matchers = (
+        (difflib.SequenceMatcher(None, each.tokens, line.tokens, False), each)
+        for each in candidates
+        if _may_match(line, each, least)
+    )
+    scored = [(matcher.ratio(), each) for matcher, each in matchers]
     score, best = max(scored, default=(0, None))
     return best if score >= least else None
+
+
+def _may_match(line: Line, other: Line, least: float) -> bool:
+    """A bound on the ratio that costs next to nothing."""
+    shared = sum(map(set(line.tokens).__contains__, other.tokens))
+    return 2 * min(shared, len(line.tokens)) >= least * (len(line.tokens) + len(other.tokens))
 
 
 def _differences(own: Function, original: Function) -> Iterator[Problem]:
@@ -150,7 +156,9 @@ def _differences(own: Function, original: Function) -> Iterator[Problem]:
     if _is_copy(own, original):
         mine, theirs = _lines(own), _lines(original)
         held = {line.tokens for line in mine}
-        gaps = [(start, theirs[a:b]) for verb, start, _, a, b in _match(mine, theirs).get_opcodes() if verb == "insert"]
+        gaps = [
+            (start, theirs[a:b]) for verb, start, _, a, b in _match(own, original).get_opcodes() if verb == "insert"
+        ]
         gaps = [
             (start, lines)
             for start, lines in gaps
@@ -174,8 +182,10 @@ def _is_telling(*lines: Line) -> bool:
     return sum(len(line.tokens) for line in lines) >= _TELLING
 
 
-def _match(first: list[Line], second: list[Line]) -> difflib.SequenceMatcher[tuple[str, ...]]:
-    return difflib.SequenceMatcher(None, [line.tokens for line in first], [line.tokens for line in second], False)
+@functools.lru_cache(maxsize=4096)
+def _match(first: Function, second: Function) -> difflib.SequenceMatcher[int]:
+    one, other = ([hash(line.tokens) for line in _lines(function)] for function in (first, second))
+    return difflib.SequenceMatcher(None, one, other, autojunk=False)
 
 
 @functools.lru_cache(maxsize=4096)

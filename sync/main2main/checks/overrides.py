@@ -31,9 +31,11 @@ def check_signature(use: Def, case: Case) -> Iterator[Problem]:
     own = after and case.new.function(use.term)
     if not after or not own or own.is_property or after.is_property or own.takes_as(after) or own.only_raises:
         return
-    if "abstractmethod" in own.decorators:
-        return
     before = overridden(case.old, use) or after
+    if "abstractmethod" in own.decorators or (
+        before is after and not use.guard and not _may_be_called_anew(own, after, case)
+    ):
+        return
     if own.name == "__init__" and not _is_built_upstream(use, own, before, after, case):
         return
     # With parameters of its own, it is not meant for upstream's callers but for the plugin's.
@@ -45,6 +47,15 @@ def check_signature(use: Def, case: Case) -> Iterator[Problem]:
     ):
         old, new = (substitution.Original(each.term, each.signature) for each in (before, after))
         yield from substitution.problems(Kind.OVERRIDE_SIGNATURE, own.signature, old, new, case)
+
+
+def _may_be_called_anew(own: Function, base: Function, case: Case) -> bool:
+    """The base is unchanged, so only a new call that gives one of its other parameters can matter."""
+    return case.old is case.new or any(
+        base.name in case.history.diff.hunks[path] or f"{word}=" in case.history.diff.hunks[path]
+        for word in base.parameter_words - own.parameter_words
+        for path in case.history.touching(word)
+    )
 
 
 def _mirrors(own: Function, base: Function) -> bool:

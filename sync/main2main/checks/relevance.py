@@ -8,7 +8,7 @@ from main2main.checks.problem import Case
 from main2main.index import terms
 from main2main.index.definitions import Class
 from main2main.index.diff import words_in
-from main2main.uses.records import Access, Call, Indexing, Reference, Use
+from main2main.uses.records import Access, Call, Def, Indexing, Reference, Use
 
 _CLASS_HEADER = re.compile(r"^-\s*class (\w+)\(|@@ class (\w+)\($", re.MULTILINE)
 
@@ -38,7 +38,7 @@ class Relevance:
         if isinstance(use, Reference):
             return not self._names.isdisjoint(use.term.replace("/", ".").split("."))
         if isinstance(use, Indexing):
-            return terms.leaf(use.term) in self.case.history.diff.words
+            return terms.leaf(use.term) in self.case.history.diff.unwrapped
         if isinstance(use, Access):
             receiver, _, name = use.term.rpartition(".")
             source = terms.leaf(receiver.removesuffix(".()"))
@@ -48,4 +48,5 @@ class Relevance:
             name = terms.leaf(use.term)
             is_method = name.islower() and name != "__init__" and not terms.is_static(use.term)
             return not is_method or name in self._names or name in self.case.catalogue.assigned
-        return True
+        # A function of the plugin's own can only be a copy of one that changed.
+        return not isinstance(use, Def) or bool(use.owner) or terms.leaf(use.term) in self._names

@@ -51,19 +51,14 @@ def check_attribute(use: Access, case: Case) -> Iterator[Problem]:
 def check_indexing(use: Indexing, case: Case) -> Iterator[Problem]:
     """Upstream hands other objects an attribute from outside, and has stopped wrapping it in a list."""
     name = terms.leaf(use.term)
-    if case.old is case.new or not (paths := case.history.touching(name)):
-        return
-    for path in paths:
-        hunks = case.history.diff.hunks[path]
-        if f".{name} = [" not in hunks or not (match := re.search(rf"(?m)(\.(?<!self\.){name} = )\[(\w+)\]$", hunks)):
-            continue
+    for path, value in case.history.diff.unwrapped.get(name, ()) if case.old is not case.new else ():
         before, after = case.old.upstream.file(path), case.new.upstream.file(path)
-        if before and after and match[0] in before.text and f"{match[1]}{match[2]}\n" in after.text:
-            member = case.old.find(use.term)
-            if member is None or member.owner.is_upstream:
-                setter = next((each for each in before.functions() if match[0] in each.text), before)
-                yield _retyped(setter.term, "a list of one value", "that value", attribute=name)
-                return
+        wrapped, member = f".{name} = [{value}]", case.old.find(use.term)
+        is_upstreams = member is None or member.owner.is_upstream
+        if is_upstreams and before and after and wrapped in before.text and f".{name} = {value}\n" in after.text:
+            setter = next((each for each in before.functions() if wrapped in each.text), before)
+            yield _retyped(setter.term, "a list of one value", "that value", attribute=name)
+            return
 
 
 def _retyped(term: Term, old: str, new: str, attribute: str = "") -> Problem:

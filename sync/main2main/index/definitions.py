@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar, cast
-from weakref import WeakValueDictionary
 
 from main2main.index import outline, terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard
@@ -19,14 +19,15 @@ from main2main.signature import Signature
 
 Part = TypeVar("Part", bound="Source")
 
-_PARTS: WeakValueDictionary[tuple[type, Term, str], Source] = WeakValueDictionary()
-"""One object for one text, so that it is parsed once and "unchanged" is `is`."""
 _DEFINES = re.compile(r"(?:[ \t]*@(?:.*\n)+?)??[ \t]*(?:async +)?(def|class) +(\w+)")
 _ACCESSORY = re.compile(r"^\s*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
-_MAY_STORE = re.compile(
-    r"""(?:self|cls)\.(\w+)(?:\s*:[^=\n]|\s*=[^=]|,.* = |\)? = |:$)|\(\s*(?:self, )?["'](\w+)["'],"""
-)
-_STORED_IN_TUPLE = re.compile(r"^[ \t]*(?:\([^()=]*\)|[^=\n()]*,[^=\n()]*) = ", re.MULTILINE)
+# Apart, each pattern starts with a literal, which makes the search several times quicker.
+_MAY_STORE = [
+    re.compile(r"self\.(\w++)(?=\s*(?::|=[^=])|(?:,\s*[\w.*]*+)*+\s*\)? = )"),
+    re.compile(r"cls\.(\w++)(?=\s*(?::|=[^=]))"),
+    re.compile(r"""register_\w+\(\s*["'](\w+)"""),
+    re.compile(r"""setattr\(\s*self,\s*["'](\w+)"""),
+]
 
 
 class Entry(NamedTuple):
@@ -113,8 +114,7 @@ class Scope(Source):
     def _part(self, kind: type[Part], term: Term, text: str) -> Part:
         if self.enclosing:
             return kind(term, text, self.package, self.enclosing)
-        part = _PARTS.get((kind, term, text))
-        return cast(Part, part or _PARTS.setdefault((kind, term, text), kind(term, text, self.package)))
+        return cast(Part, _shared(kind.__name__, term, text, self.package))
 
     @property
     def definitions(self) -> dict[str, Class | Function]:
@@ -247,9 +247,14 @@ class Function(Definition):
         return self._parameters == other._parameters
 
     @cached_property
+    def parameter_words(self) -> set[str]:
+        """The names of the parameters, and perhaps a few more."""
+        return set(re.findall(r"[(,*](\w+)", self._parameters))
+
+    @cached_property
     def _parameters(self) -> str:
         header = self.text[self.text.index("def ") : self._header_end]
-        return re.sub(r"\s+|,\s*(?=\))", "", header[header.index("(") :])
+        return "".join(outline.code_only(header[header.index("(") :]).split()).replace(",)", ")")
 
     @property
     def returns(self) -> ast.expr | None:
@@ -274,10 +279,7 @@ class Function(Definition):
 
     @cached_property
     def may_store(self) -> set[str]:
-        names = {direct or quoted for direct, quoted in _MAY_STORE.findall(self.text)}
-        if ") = " in self.text or ", self." in self.text:
-            names.update(re.findall(r"self\.(\w+)", "".join(_STORED_IN_TUPLE.findall(self.text))))
-        return names
+        return {name for pattern in _MAY_STORE for name in pattern.findall(self.text)}
 
     @cached_property
     def _reading(self) -> Reader:
@@ -307,6 +309,12 @@ class Function(Definition):
 
 
 _SETUP = (ast.Import, ast.ImportFrom, ast.Assign)
+
+
+@functools.cache
+def _shared(kind: str, term: Term, text: str, package: Term) -> Source:
+    """One object for one text, so that it is parsed once and "unchanged" is `is`."""
+    return {"Class": Class, "Function": Function, "Statement": Statement}[kind](term, text, package)
 
 
 def _definitions_around(node: ast.AST, line: int) -> Iterator[Def | ast.ClassDef]:

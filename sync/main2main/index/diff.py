@@ -13,6 +13,9 @@ _BOUND = re.compile(r"""^[-+] *(?:(?:self|cls)\.|["'])?(\w+)(?:["']?: | = |["']?
 _BINDS_SEVERAL = re.compile(r"^[-+] *((?:from |import |self\.register_|setattr|\(?[\w.]+, .* = ).*)", re.MULTILINE)
 
 
+_WRAPS = re.compile(r"\.(?<!self\.)(\w++) = \[(\w+)\]\n")
+
+
 def words_in(text: str) -> set[str]:
     return set(text.encode().translate(_SEPARATORS).decode().split())
 
@@ -57,3 +60,12 @@ class Diff:
         text = "".join(self.hunks.values())
         several = words_in(" ".join(_BINDS_SEVERAL.findall(text)))
         return {*_DEFINITION.findall(text), *_BOUND.findall(text), *several}
+
+    @cached_property
+    def unwrapped(self) -> dict[str, list[tuple[str, str]]]:
+        """For each attribute that a changed line sets to `[value]` on another object: the file and the value."""
+        found: dict[str, list[tuple[str, str]]] = {}
+        for path, hunks in self.hunks.items():
+            for name, value in _WRAPS.findall(hunks) if " = [" in hunks else ():
+                found.setdefault(name, []).append((path, value))
+        return found

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from main2main.index.diff import HUNK_HEADER, Diff, words_in
 from main2main.index.snapshot import Library, Snapshot
 from main2main.upstream import Revision, Upstream
+from main2main.upstream.store import open_repository
 
 
 class Archive:
@@ -16,7 +18,7 @@ class Archive:
 
     def __init__(self, upstream: Upstream) -> None:
         self.upstream = upstream
-        upstream.store.repo.git.set_persistent_git_options(c=f"diff.default.xfuncname={HUNK_HEADER}")
+        self._head_hunks_by_method()
         self.version = functools.cache(upstream.version)
         self._library = Library(upstream.store.read)
         self._snapshots: dict[Revision, Snapshot] = {}
@@ -27,6 +29,16 @@ class Archive:
         self._greps: dict[tuple[Revision, str], list[str]] = {}
         self._words_by_blob: dict[str, frozenset[str]] = {}
         self._words: dict[Revision, frozenset[str]] = {}
+
+    def _head_hunks_by_method(self) -> None:
+        self.upstream.store.repo.git.set_persistent_git_options(c=f"diff.default.xfuncname={HUNK_HEADER}")
+
+    def reconnect(self) -> None:
+        """In a forked process: its parent goes on talking to the git process that they share."""
+        store = self.upstream.store
+        self._parents_repo = store.repo  # Dropping it would end that process.
+        store.repo = open_repository(Path(store.repo.git_dir))
+        self._head_hunks_by_method()
 
     def walk(self, start: Revision, end: Revision) -> list[Revision]:
         """The start, and each step from there to the end."""

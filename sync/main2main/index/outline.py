@@ -22,6 +22,10 @@ _INDENT = re.compile(r"^[ \t]*(?=[^\s#])", re.MULTILINE)
 _BRACKET = re.compile(rf"{_COMMENT}|{_STRING}|([()])", re.DOTALL)
 
 
+_ROUND = bytes.maketrans(b"[{", b"((")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
+
+
 @functools.cache
 def _statement(indent: str) -> re.Pattern[str]:
     start = rf"{indent}(?![\s#)\]}}]|(?:else|elif|except|finally)\b)"
@@ -29,7 +33,8 @@ def _statement(indent: str) -> re.Pattern[str]:
 
 
 def _depth(code: str) -> int:
-    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+    brackets = code.encode().translate(_ROUND, _NOT_BRACKETS)
+    return 2 * brackets.count(b"(") - len(brackets)
 
 
 def _is_open(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -30,10 +31,11 @@ class World:
     """Where to look for what is gone, so that one move does not hide the other changes behind it."""
 
     def __post_init__(self) -> None:
-        self.truth = Truth(self)
+        self.truth = Truth(weakref.proxy(self))  # Without a cycle, a world is freed as soon as it is dropped.
         self._values: dict[Term, tuple[Value, ...]] = {}
         self._members: dict[tuple[Value, str], Member | None] = {}
         self._ancestry: dict[Class, list[Class | Foreign]] = {}
+        self._classes: dict[Class, list[Class]] = {}
 
     def runs(self, guard: Guard) -> bool:
         return not guard or self.truth.allows(guard)
@@ -181,7 +183,9 @@ class World:
         return classes[1:] if isinstance(owner, Super) else classes
 
     def classes(self, cls: Class) -> list[Class]:
-        return [each for each in self.ancestry(cls) if isinstance(each, Class)]
+        if cls not in self._classes:
+            self._classes[cls] = [each for each in self.ancestry(cls) if isinstance(each, Class)]
+        return self._classes[cls]
 
     def upstream_classes(self, cls: Class) -> list[Class]:
         return [each for each in self.classes(cls) if each.is_upstream]
@@ -194,6 +198,7 @@ class World:
             # Keeping the last of equal bases gives Python's order for every hierarchy that is not contrived.
             merged = [each for chain in chains for each in chain if each is not cls]
             self._ancestry[cls] = [cls, *reversed(dict.fromkeys(reversed(merged)))]
+            self._classes.pop(cls, None)
         return self._ancestry[cls]
 
     def _chain(self, base: Term) -> Iterator[Class | Foreign]:

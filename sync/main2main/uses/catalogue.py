@@ -1,14 +1,12 @@
 """The uses of a whole plugin, and what only the whole can tell."""
 
 import importlib.util
-import multiprocessing
-import os
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from main2main import cores
 from main2main.index import terms
 from main2main.index.snapshot import Library, Snapshot
 from main2main.index.terms import Term
@@ -19,7 +17,7 @@ from main2main.uses.scanner import scan
 
 U = TypeVar("U", bound=Use)
 
-_WORTH_A_POOL = 300_000
+_WORTH_A_FORK = 300_000
 """Bytes of source."""
 
 
@@ -114,14 +112,22 @@ class Cataloguer:
         for key in keys.values() - self._scanned.keys():
             if (scanned := self._memo.get(key)) is not None:
                 self._scanned[key] = scanned
-        jobs = {
-            key: (self._memo, key, import_path(plugin, file), self._sources[key], plugin.package)
-            for file, key in sorted(keys.items(), key=lambda pair: -len(self._sources[pair[1]]))
-            if key not in self._scanned
-        }
-        for done, (key, scanned) in enumerate(zip(jobs, _run(list(jobs.values()), meanwhile), strict=True), 1):
-            self._scanned[key] = scanned
-            self._progress("Reading the plugin", done, len(jobs))
+        waiting = sorted(
+            (file for file, key in keys.items() if key not in self._scanned), key=lambda file: len(plugin.files[file])
+        )
+        ways = cores.available() if sum(len(plugin.files[file]) for file in waiting) > _WORTH_A_FORK else 1
+
+        def scan_every_nth(way: int) -> dict[str, FileUses]:
+            found, mine = {}, waiting[way::ways]
+            for done, file in enumerate(mine, 1):
+                found[keys[file]] = scanned = scan(import_path(plugin, file), plugin.files[file], plugin.package)
+                self._memo.put(keys[file], scanned)
+                if way == 0:
+                    self._progress("Reading the plugin", done, len(mine))
+            return found
+
+        for part in cores.share(scan_every_nth, range(ways), meanwhile=meanwhile):
+            self._scanned.update(part)
         return Catalogue({file: self._scanned[key] for file, key in keys.items()}, self.snapshot(plugin))
 
     def snapshot(self, plugin: Plugin) -> Snapshot:
@@ -137,25 +143,3 @@ class Cataloguer:
 def import_path(plugin: Plugin, file: str) -> str:
     folder, _, name = file.removeprefix(plugin.package_dir.removesuffix(plugin.package)).rpartition("/")
     return f"{folder}/{name.removesuffix('.py')}".lstrip("/").replace(".", "_") + ".py"
-
-
-_Job = tuple[Memo, str, str, bytes, str]
-
-
-def _run(jobs: list[_Job], meanwhile: Callable[[], None]) -> Iterator[FileUses]:
-    cores = min(os.cpu_count() or 1, 8)
-    large = sum(len(job[3]) for job in jobs) > _WORTH_A_POOL
-    if large and cores > 1 and "fork" in multiprocessing.get_all_start_methods():
-        with ProcessPoolExecutor(cores, multiprocessing.get_context("fork")) as pool:
-            results = pool.map(_scan, jobs, chunksize=6)
-            meanwhile()
-            yield from results
-    else:
-        meanwhile()
-        yield from map(_scan, jobs)
-
-
-def _scan(job: _Job) -> FileUses:
-    memo, key, path, data, package = job
-    memo.put(key, scanned := scan(path, data, package))
-    return scanned

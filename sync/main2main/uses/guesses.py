@@ -12,7 +12,7 @@ from main2main.index.definitions import Class
 from main2main.index.terms import Term, step
 from main2main.index.world import World
 from main2main.uses.catalogue import Catalogue
-from main2main.uses.records import Access, Reference, Subclass
+from main2main.uses.records import Access, Call, Reference, Subclass
 
 _ENOUGH_ATTRIBUTES = 3
 """For a name that is only the end of the class's, as `config` is of hundreds."""
@@ -38,8 +38,12 @@ class Guesser:
                 found.setdefault("".join(words[start:]), []).append(term)
         return found
 
-    def anchor(self, file: str, term: Term) -> Term:
-        """The term, with its receiver replaced by a guess if it cannot be resolved."""
+    def anchored(self, file: str, use: Access | Call) -> Access | Call:
+        """The use, with its receiver replaced by a guess if it cannot be resolved."""
+        term = self._anchor(file, use.term)
+        return use if term is use.term else use._replace(term=term)
+
+    def _anchor(self, file: str, term: Term) -> Term:
         receiver, _, name = term.rpartition(".")
         anchored = self._receiver(file, receiver)
         return term if anchored is receiver or not receiver else f"{anchored}.{name}"
@@ -48,7 +52,7 @@ class Guesser:
         if not term or self._world.resolve(term):
             return term
         if (file, term) not in self._receivers:
-            anchored = self.anchor(file, term)
+            anchored = self._anchor(file, term)
             guess = (
                 not self._world.resolve(anchored) and not terms.is_static(term) and self._guess(file, terms.leaf(term))
             )

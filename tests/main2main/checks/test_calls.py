@@ -1,0 +1,97 @@
+import pytest
+
+from tests.main2main.checks.tools import audit, check
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "call"),
+    [
+        ("a", "a, b", "f(1)  # !call-param-added"),
+        ("a", "a, b=0", "f(1)"),
+        ("a, b=0", "a, b", "f(1, 2)"),
+        ("a, b", "a", "f(1, 2)  # !call-param-removed"),
+        ("a, b=0", "a", "f(1, b=2)  # !call-param-removed"),
+        ("a, b=0", "a", "f(1)"),
+        ("a, b=0", "a, **rest", "f(1, b=2)"),
+        ("a, b=0", "a, *, b=0", "f(1, 2)  # !call-param-removed"),
+        ("a, c=0", "a, b=0, c=0", "f(1, 2)  # !call-param-added"),
+        ("a, c=0", "a, b=0, c=0", "f(1, c=2)"),
+        ("a, b", "b, a", "f(1, 2)  # !call-param-removed"),
+        ("a, b", "b, a", "f(b, a)"),
+        ("a: int", "count: int", "f(1)"),
+        ("a: int", "batch: list", "f(1)  # !call-param-added"),
+        ("a", "a, b", "f(*arguments)"),
+        ("a, b=0", "a", "partial(f, b=1)  # !call-param-removed"),
+        ("a", "a, b", "partial(f, 1)"),
+        ("a, b=0", "a", "options = {'b': 1}\nf(1, **options)  # !call-param-removed"),
+        ("a", "a, b", "options = dict(a=1)\nf(**options)  # !call-param-added"),
+        ("a", "a, b", "options = dict(a=1)\noptions.update(more)\nf(**options)"),
+        ("a", "a, b", "options = dict(a=1)\nif more:\n    options['b'] = 2\nf(**options)"),
+        ("a", "a, b", "f[grid](1)  # !call-param-added"),
+    ],
+)
+def test_parameters(tmp_path, old, new, call):
+    plugin = f"from functools import partial\nfrom vllm.core import f\n{call}"
+    check(tmp_path, f"def f({old}): ...", f"def f({new}): ...", plugin)
+
+
+def test_constructors_and_methods_across_both_repositories(tmp_path):
+    source = "class Base:\n    def __init__(self, a%s): ...\n\n    def step(self, a%s): ..."
+    check(
+        tmp_path,
+        source % ("", ""),
+        source % (", b", ", b"),
+        {
+            "vllm_toy/middle.py": "from vllm import core\nclass Middle(core.Base): ...",
+            "vllm_toy/user.py": """
+            from .middle import Middle
+
+            class Toy(Middle):
+                def __init__(self):
+                    super().__init__(1)  # !call-param-added
+                    self.step(1)  # !call-param-added
+                    Middle.step(self, 1, 2)
+
+            Middle(1)  # !call-param-added
+            Toy()
+            """,
+        },
+    )
+
+
+def test_fields(tmp_path):
+    source = "from dataclasses import dataclass, field\n@dataclass\nclass Batch:\n    a: int\n    %s"
+    added, removed = check(
+        tmp_path,
+        source % "old: int",
+        source % "b: int\n    c: int\n    d: list = field(default_factory=list)\n    e: int = field(init=False)",
+        """
+        from dataclasses import dataclass
+        from vllm.core import Batch
+
+        @dataclass
+        class Toy(Batch):
+            extra: int = 0
+
+        Toy(a=1, old=2, extra=3)  # !field-added !field-removed
+        """,
+    )
+    assert added.message == "`Batch` needs `b` and `c`."
+    assert removed.symbol == "vllm.core.Batch.old"
+
+
+def test_registered_operators(tmp_path):
+    source = "def _run(%s): ...\ndirect_register_custom_op(op_name='run', op_func=_run)\ndef run_twice(): ...\n"
+    other = "def halt(): ...\ndirect_register_custom_op('halt', halt)\n"
+    plugin = "import torch\ntorch.ops.vllm.halt()  # !symbol-removed\ntorch.ops.vllm.run(1)  # !call-param-added"
+    check(tmp_path, source % "a" + other, source % "a, b", plugin)
+
+
+def test_a_call_that_is_meant_for_the_plugins_own_replacement(tmp_path):
+    plugin = "from vllm import core\ndef mine(a, b=0): ...\ncore.f = mine\ncore.f(1, b=2)"
+    check(tmp_path, "def f(a, b=0): ...", "def f(a): ...", plugin)
+
+
+def test_audit(tmp_path):
+    source = "def f(a): ...\n@magic\ndef g(a): ..."
+    audit(tmp_path, source, "from vllm.core import f, g\nf(1)\nf()  # !call-param-added\ng(1, 2)")

@@ -1,0 +1,66 @@
+import pytest
+
+from tests.main2main.checks.tools import check
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mark"),
+    [
+        ("= Buffer()", "= torch.zeros(4)", "!attribute-type"),
+        ("= size", ": tuple[int, ...] = (size,)", "!attribute-type"),
+        ("= torch.ones(4)", "= torch.zeros(4)", ""),
+        ("= Buffer()", "= unknown()", ""),
+    ],
+)
+def test_an_attributes_kind_of_value(tmp_path, old, new, mark):
+    source = "import torch\nclass Buffer: ...\nclass Base:\n    def __init__(self, size: int):\n        self.held %s"
+    plugin = f"from vllm.core import Base\nclass Toy(Base):\n    def run(self):\n        return self.held  # {mark}"
+    check(tmp_path, source % old, source % new, plugin)
+
+
+def test_a_value_that_is_no_longer_wrapped_in_a_list(tmp_path):
+    source = "def bind(layer, tensor):\n    layer.store = %s\n"
+    plugin = "def f(layer):\n    layer.other[0]\n    return layer.store[0]  # !attribute-type"
+    check(tmp_path, source % "[tensor]", source % "tensor", plugin)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mark"),
+    [
+        ("tuple[int, int]", "tuple[int, int, int]", "!return-shape"),
+        ("tuple[int, int]", "Result", "!return-shape"),
+        ("list[tuple[str, int]]", "list[Result]", "!return-shape"),
+        ("list[int]", "Sequence[int]", ""),
+        ("int", "int | None", ""),
+    ],
+)
+def test_a_result(tmp_path, old, new, mark):
+    check(
+        tmp_path, f"def f() -> {old}: ...", f"def f() -> {new}: ...", f"from vllm.core import f\nf()\nx = f()  # {mark}"
+    )
+
+
+def test_an_override_that_must_now_return_something(tmp_path):
+    source = "class Base:\n    def warm(self) -> %s: ..."
+    check(
+        tmp_path,
+        source % "None",
+        source % "float",
+        """
+        from vllm.core import Base
+
+        class Stale(Base):
+            def warm(self):  # !return-shape
+                print()
+
+        class Ready(Base):
+            def warm(self) -> float:
+                return 1.0
+        """,
+    )
+
+
+def test_a_table_split_off_from_one_that_the_plugin_fills(tmp_path):
+    source = "class Device:\n    GPU = 1\n    OTHER = 2\nKERNELS = {\n    Device.GPU: [],\n}\n"
+    plugin = "from vllm.core import KERNELS, Device\nKERNELS[Device.OTHER] = []  # !behaviour"
+    check(tmp_path, source, source + "BLOCK_KERNELS = {\n    Device.GPU: [],\n}\n", plugin)

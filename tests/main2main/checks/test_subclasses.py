@@ -1,0 +1,153 @@
+import pytest
+
+from main2main.findings import Severity
+from tests.main2main.checks.tools import audit, check
+
+BASE = "class Base:\n    def step(self, {0}): ...\n\n    def run(self):\n        self.step({1})\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "own", "mark"),
+    [
+        (("a", "1"), ("a, b", "1, 2"), "a", "!override-signature"),
+        (("a", "1"), ("a, b=0", "1, b=2"), "a", "!override-signature"),
+        (("a", "1"), ("a, b=0", "1"), "a", ""),
+        (("a, b=0", "1"), ("a, b=0", "1, b=2"), "a", "!override-signature"),
+        (("a", "1"), ("a, b", "1, 2"), "*args, **kwargs", ""),
+        (("a", "1"), ("a, b", "1, b=2"), "a, **kwargs", ""),
+        (("a, b", "1, 2"), ("a", "1"), "a, b", "!override-signature"),
+        (("a, b", "1, 2"), ("a", "1"), "a, b=0", ""),
+        (("a, b", "1, 2"), ("b, a", "2, 1"), "a, b", "!override-signature"),
+        (("a: int", "1"), ("n: int", "1"), "a", ""),
+        (("a: int", "1"), ("n: int", "n=1"), "a", "!override-signature"),
+        (("a: int", "1"), ("batch: list", "[]"), "a", "!override-signature"),
+    ],
+)
+def test_an_overrides_parameters(tmp_path, old, new, own, mark):
+    plugin = f"from vllm.core import Base\nclass Toy(Base):\n    def step(self, {own}):  # {mark}\n        pass"
+    check(tmp_path, BASE.format(*old), BASE.format(*new), plugin)
+
+
+def test_a_method_that_only_passes_its_arguments_on(tmp_path):
+    source = """
+    class Op:
+        def forward_oot(self, *args, **kwargs):
+            return self.forward_native(*args, **kwargs)
+
+        def forward_native(self, %s): ...
+    """
+    plugin = (
+        "from vllm.core import Op\nclass Toy(Op):\n    def forward_oot(self, x):  # !override-signature\n        pass"
+    )
+    check(tmp_path, source % "x", source % "x, y", plugin)
+
+
+def test_a_constructor_matters_only_if_upstream_calls_it(tmp_path):
+    source = "class Base:\n    def __init__(self, %s): ..."
+    check(
+        tmp_path,
+        source % "a",
+        source % "a, b",
+        """
+        from vllm.core import Base
+
+        class Registered(Base):
+            def __init__(self, a):  # !override-signature
+                pass
+
+        class Private(Base):
+            def __init__(self, a):
+                pass
+
+        Private(1)
+        """,
+    )
+
+
+def test_an_override_of_a_renamed_and_of_a_removed_method(tmp_path):
+    renamed, removed = check(
+        tmp_path,
+        BASE.format("", "") + "\n    def close(self): ...",
+        BASE.format("", "").replace("step", "advance"),
+        """
+        from vllm.core import Base
+
+        class Toy(Base):
+            def step(self): ...  # !override-orphaned
+            def close(self): ...  # !override-orphaned
+            def helper(self): ...
+        """,
+    )
+    assert (renamed.new, removed.new) == ("vllm.core.Base.advance", "")
+
+
+def test_a_new_abstract_method(tmp_path):
+    source = "from abc import ABC, abstractmethod\nclass Base(ABC):\n    size = 1\n"
+    check(
+        tmp_path,
+        source,
+        source + "    @abstractmethod\n    def wait(self): ...",
+        """
+        from vllm.core import Base
+
+        class Lacks(Base): ...  # !abstract-added
+
+        class Shared(Base): ...
+
+        class Has(Shared):
+            def wait(self): ...
+        """,
+    )
+
+
+def test_a_new_hook_that_only_raises_counts_once_it_is_called(tmp_path):
+    source = "class Base:\n    def start(self):\n        pass\n"
+    hooks = "".join(f"    def {name}(self):\n        raise NotImplementedError\n" for name in ("seed", "unused"))
+    plugin = "from vllm.core import Base\nclass Toy(Base): ...  # !abstract-added"
+    [found] = check(tmp_path, source, source.replace("pass", "self.seed()") + hooks, plugin)
+    assert (found.symbol, found.severity) == ("vllm.core.Base.seed", Severity.BREAK)
+
+
+def test_an_attribute_that_only_upstreams_constructor_sets(tmp_path):
+    source = "class Base:\n    def __init__(self):\n        self.a = 1\n%s\n    def run(self):\n        return self.%s"
+    check(
+        tmp_path,
+        source % ("", "a"),
+        source % ("        self.b = 2\n", "b"),
+        """
+        from vllm.core import Base
+
+        class Alone(Base):  # !attribute-added
+            def __init__(self):
+                self.a = 1
+
+        class Polite(Base):
+            def __init__(self):
+                super().__init__()
+
+        def replacement(self):
+            self.a = 3
+
+        Base.__init__ = replacement  # !attribute-added
+        """,
+    )
+
+
+def test_audit_finds_overrides_that_override_nothing(tmp_path):
+    marked, unused = audit(
+        tmp_path,
+        BASE.format("", ""),
+        """
+        from typing import override
+        from vllm.core import Base
+
+        class Toy(Base):
+            @override
+            def walk(self): ...  # !override-orphaned
+            def _forgotten(self): ...  # !override-orphaned
+            def _helper(self): ...
+            def step(self):
+                self._helper()
+        """,
+    )
+    assert (marked.severity, unused.severity) == (Severity.BREAK, Severity.DRIFT)

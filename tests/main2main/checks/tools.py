@@ -1,0 +1,49 @@
+"""A case is upstream's old and new files and the plugin's, in which `# !kind` marks each line that must be reported."""
+
+import re
+import textwrap
+
+from tests.main2main.repos import make_plugin, make_upstream, project
+
+MODULE = "vllm/core.py"
+USER = "vllm_toy/user.py"
+
+
+def _files(given, default):
+    return given if isinstance(given, dict) else {default: given}
+
+
+def _marks(files):
+    return sorted(
+        (name, number, kind)
+        for name, text in files.items()
+        for number, line in enumerate(textwrap.dedent(text).lstrip("\n").split("\n"), 1)
+        for kind in re.findall(r"!([a-z-]+)", line.partition("#")[2])
+    )
+
+
+def _as_marked(findings, files):
+    assert sorted((each.site.file, each.site.line, each.kind.value) for each in findings) == _marks(files)
+    return findings
+
+
+def check(folder, old, new, plugin, **settings):
+    """Also holds that each finding names the one commit that matters, among quiet ones."""
+    files = _files(plugin, USER)
+    upstream = make_upstream(folder, _files(old, MODULE))
+    repo = make_plugin(folder, files, upstream)
+    upstream.commit({"vllm/quiet.py": "a = 1"})
+    cause = upstream.commit(_files(new, MODULE))
+    upstream.commit({"vllm/quiet.py": "a = 2"})
+    opened = project(repo, upstream, **settings)
+    findings = opened.analyzer.check(opened.plugin, opened.start, opened.target)
+    assert {each.cause.id for each in findings} <= {cause}
+    return _as_marked(findings, files)
+
+
+def audit(folder, source, plugin, tag=None):
+    files = _files(plugin, USER)
+    upstream = make_upstream(folder, _files(source, MODULE))
+    upstream.commit(tag=tag)
+    opened = project(make_plugin(folder, files, upstream), upstream)
+    return _as_marked(opened.analyzer.audit(opened.plugin, opened.start), files)
