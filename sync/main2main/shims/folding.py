@@ -5,6 +5,7 @@ Each guard was replaced with a mark, a name that holds its answer. Only what a m
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -155,7 +156,13 @@ class _Folder(cst.CSTTransformer):
         return updated_node
 
     def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
-        return updated_node.with_changes(body=_settled(updated_node.body))
+        """A definition that comes out of a branch gets the two blank lines of the top level."""
+        body, before = _settled(updated_node.body), set(updated_node.body)
+        for number, pair in enumerate(itertools.pairwise(body), 1):
+            if any(isinstance(each, cst.FunctionDef | cst.ClassDef) for each in pair) and not before.issuperset(pair):
+                lines = [cst.EmptyLine(), cst.EmptyLine(), *_from_first_comment(pair[1].leading_lines)]
+                body[number] = pair[1].with_changes(leading_lines=lines)
+        return updated_node.with_changes(body=body)
 
     def leave_IndentedBlock(
         self, original_node: cst.IndentedBlock, updated_node: cst.IndentedBlock
@@ -193,7 +200,9 @@ def _settled(body: Sequence[cst.BaseStatement]) -> list[_Statement]:
         apart = above[: len(above) - len(comments)]
         gap, went = apart, remains == []
         if remains is None:
-            statements.append(statement.with_changes(leading_lines=above))
+            statements.append(
+                statement if above is statement.leading_lines else statement.with_changes(leading_lines=above)
+            )
         elif remains:
             leading = [
                 *(apart if _is_about_versions(comments) else above),

@@ -25,8 +25,9 @@ def without_leftovers(before: Source, job: Job) -> bytes | None:
         name = bound_name(binder) or ""
         scope = scope_of(source, name, source.statement(binder) if isinstance(binder, ast.alias) else binder)
         read = any(not isinstance(use.ctx, ast.Store) for use in uses(source, name, scope))
-        offered = isinstance(scope, ast.ClassDef) or (scope is source.tree and is_offered(job, source, name))
-        return not read and not offered and source.owns_lines(source.statement(binder))
+        if read or isinstance(scope, ast.ClassDef) or not source.owns_lines(source.statement(binder)):
+            return False
+        return scope is not source.tree or not is_offered(job, source, name)
 
     for statement in source.all(ast.stmt):
         name, value = assigned_name(statement), getattr(statement, "value", None)

@@ -9,7 +9,7 @@ from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.guards import Guard, find_guards, retargeting
 from main2main.shims.removal import remove
-from main2main.shims.verdicts import Action, Judge, Verdict, contains, reader
+from main2main.shims.verdicts import Action, Judge, Verdict, contains, reader, title
 from main2main.steps.commands import format_files
 from main2main.steps.dry import DryTree, diff
 from main2main.steps.worktree import replace_file
@@ -68,7 +68,7 @@ def prune(project: Project, oldest: Revision) -> Pruned:
     removed, moved, kept = map(records, Action)
     for shim in stored.shims:
         if not any(guard.serves(shim) for guard in verdicts):
-            verb = "no guard to remove, only the entry of" if shim in spent else f"{oldest.short} still needs"
+            verb = "no guard to remove, only the entry of" if shim in spent else f"{title(oldest)} still needs"
             (removed if shim in spent else kept).append(Record(shim.file, 1, f"{verb} the shim for {shim.symbol}"))
     return Pruned(tuple(sorted(removed)), tuple(sorted(moved)), tuple(sorted(kept)), shown)
 

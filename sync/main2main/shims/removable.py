@@ -4,7 +4,7 @@ from main2main.findings import Finding, Kind, Role, Severity, Site, Span
 from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.guards import find_guards, scope_name
-from main2main.shims.verdicts import Action, Judge, reader
+from main2main.shims.verdicts import Action, Judge, reader, title
 from main2main.upstream import Revision
 
 
@@ -19,6 +19,6 @@ def notes(project: Project, revision: Revision) -> list[Finding]:
             site = Site(source.path, node.lineno, span, Role.OTHER, scope_name(source, node))
             symbol = next((shim.symbol for shim in shims if guard.serves(shim)), guard.code)
             message = f"The guard `{guard.code}` can go: {verdict.reason}."
-            advice = f"Run `main2main shims prune --oldest {oldest.short}`."
+            advice = f"Run `main2main shims prune --oldest {title(oldest)}`."
             found.append(Finding(site, Kind.REMOVABLE, Severity.NOTE, symbol, message, advice))
     return found

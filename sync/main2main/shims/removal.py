@@ -3,6 +3,8 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
+from dataclasses import replace
+from functools import cache
 
 from main2main.plugin import Plugin
 from main2main.rewrites.job import Job
@@ -20,17 +22,18 @@ def remove(
 ) -> tuple[Plugin, dict[Guard, str]]:
     """`also` are other edits to make on the way. Returns the plugin, and why some guards had to stay."""
     stuck: dict[Guard, str] = {}
+    folded = cache(fold)  # a second round changes few files
     while True:
-        guards = [guard for guard in answers if guard not in stuck]
+        guards = {number: guard for number, guard in enumerate(answers) if guard not in stuck}
         splices: _Splices = defaultdict(list, {source: list(each) for source, each in also.items()})
-        for number, guard in enumerate(guards):
+        for number, guard in guards.items():
             node = guard.node.handlers[0].type if isinstance(guard.node, ast.Try) else guard.node
             assert node
             splices[guard.source].append(guard.source.replacing(node, mark(number, answers[guard])))
         after = job
         changed: set[str] = set()
         while splices:
-            after = _with(after, {source.path: fold(source.encode(each)) for source, each in splices.items()})
+            after = _with(after, {source.path: folded(source.encode(each)) for source, each in splices.items()})
             changed |= {source.path for source in splices}
             splices = _propagated(job, after, sorted(changed), guards)
         # Once one file has dropped an import, the file that it came from may no longer need what was imported.
@@ -45,10 +48,12 @@ def remove(
 
 
 def _with(job: Job, files: Mapping[str, bytes]) -> Job:
-    return Job(job.plugin.with_files(files), (), job.upstream, job.analyzer, job.before, job.after, None, None)
+    """The other files stay parsed."""
+    parsed = {path: source for path, source in job._sources.items() if path not in files}
+    return replace(job, plugin=job.plugin.with_files(files), _sources=parsed)
 
 
-def _propagated(before: Job, after: Job, paths: list[str], guards: list[Guard]) -> _Splices:
+def _propagated(before: Job, after: Job, paths: list[str], guards: Mapping[int, Guard]) -> _Splices:
     """Marks the reads of each variable whose value is known by now."""
     splices: _Splices = defaultdict(list)
     for source in map(after.source, paths):
@@ -74,7 +79,7 @@ def _is_sole(source: Source, binder: ast.Name | ast.alias) -> bool:
     return bool(scope and not isinstance(scope, ast.ClassDef) and len(bindings(scope)[name]) == 1 and not rebound)
 
 
-def _narrowed(before: Source, after: Source, guards: list[Guard]) -> Iterator[tuple[ast.Name | ast.alias, int]]:
+def _narrowed(before: Source, after: Source, guards: Mapping[int, Guard]) -> Iterator[tuple[ast.Name | ast.alias, int]]:
     """Module names such as `HAS_X`, or an `X` that was None on some revisions, of whose bindings one is left."""
     for name, old in bindings(before.tree).items():
         match bindings(after.tree).get(name):
@@ -83,8 +88,8 @@ def _narrowed(before: Source, after: Source, guards: list[Guard]) -> Iterator[tu
                 was_optional = any(constant_of(before.statement(each)) for each in old)
                 is_known = isinstance(binder, ast.alias) or constant_of(statement)
                 if was_optional and is_known and statement in after.tree.body and _is_sole(after, binder):
-                    owners = (number for number, guard in enumerate(guards) if _binds(guard, before, name))
-                    yield binder, next(owners, 0)
+                    owners = (number for number, guard in guards.items() if _binds(guard, before, name))
+                    yield binder, next(owners, min(guards))
 
 
 def _presence_tests(source: Source, use: ast.Name, number: int, *, present: bool) -> list[Splice]:
@@ -100,11 +105,14 @@ def _binds(guard: Guard, source: Source, name: str) -> bool:
     return any(its is source and name in bindings(ast.Module([each], [])) for its, each in guard.dependents)
 
 
-def _troubles(before: Job, after: Job, paths: list[str], guards: list[Guard]) -> Iterator[tuple[Guard, str]]:
+def _troubles(before: Job, after: Job, paths: list[str], guards: Mapping[int, Guard]) -> Iterator[tuple[Guard, str]]:
     for path in paths:
         old, new = before.source(path), after.source(path)
         for found in MARK.finditer(new.text):
             yield guards[int(found[1])], "its answer is passed on, and a person should simplify what uses it"
+        near = [guard for guard in guards.values() if any(source is old for source, _ in guard.dependents)]
+        if _raises(new) and not _raises(old):
+            yield from ((guard, "the module is only for older revisions: a person should delete it") for guard in near)
         gone = bindings(old.tree).keys() - bindings(new.tree).keys()
         imported = {
             name
@@ -113,9 +121,12 @@ def _troubles(before: Job, after: Job, paths: list[str], guards: list[Guard]) ->
             if any(is_import_of(other, alias, new, name) for alias in other.aliases)
         }
         for name in sorted(imported | (_unbound(new) - _unbound(old))):
-            near = [guard for guard in guards if any(source is old for source, _ in guard.dependents)]
-            for guard in [guard for guard in near if _binds(guard, old, name)] or near or guards:
+            for guard in [guard for guard in near if _binds(guard, old, name)] or near or guards.values():
                 yield guard, f"other code uses `{name}` from the branch that would go"
+
+
+def _raises(source: Source) -> bool:
+    return any(isinstance(each, ast.Raise) for each in source.tree.body)
 
 
 def _unbound(source: Source) -> set[str]:

@@ -1,7 +1,8 @@
 """Decides which guards can go. One branch goes only if the other is shown to work on the oldest revision."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -15,6 +16,7 @@ from main2main.plugin import Plugin
 from main2main.project import Project
 from main2main.rewrites.job import Job
 from main2main.shims.answers import Answers
+from main2main.shims.blame import pins_when_written
 from main2main.shims.guards import Guard, retargeting
 from main2main.upstream import Revision, Upstream
 
@@ -33,6 +35,10 @@ class Verdict:
     """What the guard says on every supported revision, if it is removed."""
 
 
+def title(revision: Revision) -> str:
+    return f"v{revision.release}" if revision.release else revision.short
+
+
 def contains(upstream: Upstream, revision: Revision, commit: str) -> bool:
     try:
         earlier = upstream.resolve(commit)
@@ -46,6 +52,7 @@ class Judge:
         """`later` are the other supported revisions, the one that the plugin is known to work with first."""
         self._project, self._shims, self._oldest, self._later = project, shims, oldest, later
         self._answers = Answers(project, shims)
+        self._contains = cache(lambda commit: contains(project.upstream, oldest, commit))
         self._breaks_as_it_is = cache(lambda revision: self._breaks(project.plugin, revision))
 
     def verdicts(self, guards: Iterable[Guard]) -> dict[Guard, Verdict]:
@@ -64,7 +71,7 @@ class Judge:
             elif broken := _within([guard], self._breaks_as_it_is(self._oldest)):
                 verdicts[guard] = Verdict(Action.KEEP, f"the branch that would stay is broken: {broken[0].message}")
             else:
-                verdicts[guard] = Verdict(Action.REMOVE, f"it is {answer} from {self._oldest.short} on", answer)
+                verdicts[guard] = Verdict(Action.REMOVE, f"it is {answer} from {title(self._oldest)} on", answer)
         return verdicts | self._of_stale(stale)
 
     def _still_asked(self, guard: Guard, answer: bool) -> Verdict | None:
@@ -72,11 +79,11 @@ class Judge:
         for revision in self._later:
             other = self._answers.at(guard, revision)
             if other is None:
-                return Verdict(Action.KEEP, f"its answer on {revision.short} is not known")
+                return Verdict(Action.KEEP, f"its answer on {title(revision)} is not known")
             if other != answer:
-                return Verdict(Action.KEEP, f"it still tells {oldest.short} from {revision.short}")
+                return Verdict(Action.KEEP, f"it still tells {title(oldest)} from {title(revision)}")
         if guard.version and guard.version > Version(self._project.upstream.version(oldest)):
-            return Verdict(Action.KEEP, f"it is about a version after {oldest.short}")
+            return Verdict(Action.KEEP, f"it is about a version after {title(oldest)}")
         return None
 
     def _has_changed(self, guard: Guard, answer: bool) -> bool:
@@ -89,7 +96,10 @@ class Judge:
         upstream, release = self._project.upstream, self._project.release
         past = upstream.store.run("rev-list", "--first-parent", upstream.store.obtain(self._oldest.sha)).split()[1:]
         sample = [*(past[2**power - 1] for power in range(len(past).bit_length())), *past[-1:]]
-        return [*([release] if release else []), *map(upstream.resolve, sample)]
+        earlier = [release] if release else []
+        with suppress(BadInput):  # vLLM's first commits have no package of that name
+            earlier.extend(map(upstream.resolve, sample))
+        return earlier
 
     def _of_stale(self, stale: dict[Guard, bool]) -> dict[Guard, Verdict]:
         """An exact guard of a dropped release is false everywhere now, even where the oldest needs its branch."""
@@ -107,26 +117,34 @@ class Judge:
             broken = _within(group, new_fails) or ([] if oldest.release else _within(group, new_way))
             obsolete = _within(group, old_fails)
             if broken and oldest.release and not obsolete:
-                action, reason = Action.MOVE, f"{oldest.short} needs it: {broken[0].message}"
+                action, reason = Action.MOVE, f"{title(oldest)} needs it: {broken[0].message}"
             elif broken or _within(group, new_way):
-                action, reason = Action.KEEP, f"neither branch is shown to work on {oldest.short}"
+                action, reason = Action.KEEP, f"neither branch is shown to work on {title(oldest)}"
             elif obsolete:
-                action, reason = Action.REMOVE, f"only the other branch works on {oldest.short}"
+                action, reason = Action.REMOVE, f"only the other branch works on {title(oldest)}"
             elif all(map(self._has_its_cause, group)):
-                action, reason = Action.REMOVE, f"{oldest.short} has the commit that the other branch is for"
+                action, reason = Action.REMOVE, f"{title(oldest)} has the commit that the other branch is for"
             elif dropped and _within(group, _beyond(new_way_on(dropped), self._breaks_as_it_is(dropped))):
-                action, reason = Action.REMOVE, f"the other branch, broken on {dropped.short}, works on {oldest.short}"
+                action, reason = (
+                    Action.REMOVE,
+                    f"the other branch, broken on {title(dropped)}, works on {title(oldest)}",
+                )
             elif dropped and oldest.release and self._line(dropped) == self._line(oldest):
-                action, reason = Action.MOVE, f"{oldest.short} only adds fixes to {dropped.short}"
+                action, reason = Action.MOVE, f"{title(oldest)} only adds fixes to {title(dropped)}"
             else:
-                action, reason = Action.KEEP, f"nothing shows which branch {oldest.short} needs"
+                action, reason = Action.KEEP, f"nothing shows which branch {title(oldest)} needs"
             verdicts |= {guard: Verdict(action, reason, stale[guard]) for guard in group}
         return verdicts
 
     def _has_its_cause(self, guard: Guard) -> bool:
-        """Without a recorded cause, all we know is that the other branch works with the pin."""
-        causes = [shim.upstream_commit for shim in self._shims if guard.serves(shim)] or [self._later[0].id]
-        return all(contains(self._project.upstream, self._oldest, cause) for cause in causes)
+        """Without a recorded cause, all we know is that the other branch has worked with a pin."""
+
+        def has(commits: Collection[str] | None) -> bool:
+            return bool(commits) and all(map(self._contains, commits or ()))
+
+        if causes := [shim.upstream_commit for shim in self._shims if guard.serves(shim)]:
+            return has(causes)
+        return has([self._later[0].id]) or has(pins_when_written(self._project, guard))
 
     def _dropped_release(self, guard: Guard) -> Revision | None:
         try:

@@ -129,6 +129,28 @@ PAIRS = {
             return scale(value, times=3)
         """,
     ),
+    "definitions in a branch": (
+        """
+        from vllm import api
+
+        if hasattr(api, "Modern"):
+
+            def first():
+                return api
+
+            SECOND = 2
+        """,
+        """
+        from vllm import api
+
+
+        def first():
+            return api
+
+
+        SECOND = 2
+        """,
+    ),
     "elif, and, or": (
         """
         from vllm import api
@@ -301,6 +323,7 @@ KEPT = {
     "a version after": IMPORT + 'A = 1 if vllm_version_is("0.3.0") else 2\n',
     "neither branch": IMPORT + 'if vllm_version_is("0.1.0"):\n    import vllm.old\nelse:\n    import vllm.latest\n',
     "would stay is broken": 'from vllm import api\nif hasattr(api, "Modern"):\n    from vllm.latest import LATEST\n',
+    "delete it": 'from vllm import api\nif hasattr(api, "Modern"):\n    raise RuntimeError\nA = 1\n',
     "passed on": 'from vllm import api\nif print(1) and hasattr(api, "Legacy"):\n    print(2)\n',
     "uses `x`": 'from vllm import api\nif hasattr(api, "Legacy"):\n    x = 1\n\n\ndef f():\n    return x\n',
 }
@@ -335,6 +358,15 @@ def test_a_test_of_something_other_than_the_revision_is_no_shim(pruned, code):
 
 def test_a_guard_without_visible_cause_goes_once_the_oldest_has_the_pin(pruned):
     plugin, _ = pruned(KEPT["nothing shows"], others={"vllm_commit.txt": "v0.2.0\n"})
+    assert plugin.read(FILE) == "A = 2\n"
+
+
+def test_or_the_pin_that_it_was_written_for(pruned, upstream):
+    plugin, _ = pruned(KEPT["nothing shows"], others={"vllm_commit.txt": "v0.2.0\n"}, dry_run=True)
+    plugin.commit({"vllm_commit.txt": upstream.head})
+
+    run("shims prune", plugin, upstream, "--oldest", "v0.2.0")
+
     assert plugin.read(FILE) == "A = 2\n"
 
 
