@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from main2main.analyzer import Analyzer
 from main2main.changes import BodyChanged, Moved, Removed, SignatureChanged, TypeChanged
-from main2main.findings import Finding, Role, Severity
+from main2main.findings import Finding, Role, Severity, Span
 from main2main.outcome import Edit, OpenItem, Rewritten, Shim
 from main2main.plugin import Plugin
 from main2main.rewrites.draft import Collision, Draft
@@ -100,9 +100,9 @@ def _next_round(job: Job, files: dict[str, bytes], waiting: list[Finding], edits
     return replace(rest, edits=(*rest.edits, *covered), left=(*rest.left, *stuck))
 
 
-def _turn(finding: Finding) -> int:
+def _turn(finding: Finding) -> tuple[int, Span]:
     key = finding.site.role, type(finding.change)
-    return list(REWRITES).index(key) if key in REWRITES else len(REWRITES)
+    return [*REWRITES, key].index(key), finding.site.span
 
 
 def _follow(fix: Fix) -> str:

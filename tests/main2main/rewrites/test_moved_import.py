@@ -99,9 +99,9 @@ def test_a_release_gets_a_fallback():
         from vllm.core import keep
 
         try:
-            from vllm.tools import scale, shift
-        except ImportError:
             from vllm.core import scale, shift
+        except ImportError:
+            from vllm.tools import scale, shift
 
         print(keep(), scale(1), shift(1))
         """,
@@ -132,9 +132,9 @@ def test_a_dotted_import_gets_one_name_for_both_modules():
         "import vllm.old\n\nprint(vllm.old.scale(1))\n",
         """
         try:
-            import vllm.tools as tools
-        except ImportError:
             import vllm.old as tools
+        except ImportError:
+            import vllm.tools as tools
 
         print(tools.scale(1))
         """,

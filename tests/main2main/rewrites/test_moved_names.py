@@ -36,11 +36,11 @@ def test_the_object_is_asked_which_name_it_has():
         from vllm.core import Config
 
         config = Config()
-        if hasattr(config, "ends"):
-            config.ends = [1]
-        else:
+        if hasattr(config, "points"):
             config.points = [1]
-        print(config.ends if hasattr(config, "ends") else config.points, config.largest())
+        else:
+            config.ends = [1]
+        print(config.points if hasattr(config, "points") else config.ends, config.largest())
         """,
     )
 
@@ -75,15 +75,13 @@ def test_a_module_that_the_release_lacks_is_imported_for_main_alone():
     MOVES.shims(
         "from vllm import core\n\nprint(core.scale(1))\n",
         """
-        import importlib.util
-
         from vllm import core
 
-        if importlib.util.find_spec("vllm.tools") is not None:
+        if hasattr(core, "scale"):
+            print(core.scale(1))
+        else:
             from vllm import tools
             print(tools.scale(1))
-        else:
-            print(core.scale(1))
         """,
     )
 
@@ -114,6 +112,6 @@ def test_a_string_is_chosen_by_a_probe():
 
         from vllm import core
 
-        print(pkgutil.resolve_name("vllm.core:stretch" if hasattr(core, "stretch") else "vllm.core:scale")(1))
+        print(pkgutil.resolve_name("vllm.core:scale" if hasattr(core, "scale") else "vllm.core:stretch")(1))
         """,
     )

@@ -53,12 +53,12 @@ def test_the_release_still_reaches_a_renamed_override():
 
         class Mine(Runner):
             def take_step(self, tokens):
-                if hasattr(Runner, "take_step"):
-                    return 10 * super().take_step(tokens)
-                else:
+                if hasattr(Runner, "run_step"):
                     return 10 * super().run_step(tokens)
+                else:
+                    return 10 * super().take_step(tokens)
 
-            if not hasattr(Runner, "take_step"):
+            if hasattr(Runner, "run_step"):
                 run_step = take_step
 
         print(Mine().run())

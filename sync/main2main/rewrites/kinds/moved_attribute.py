@@ -26,7 +26,8 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
         if node.attr == new.leaf:
             return "follows the import of its module"
         probe = None if suits_both else lambda: attribute_probe(fix, source, node, old, new)
-        rewrite_or_shim(fix, source, node, [source.renaming(node, new.leaf)], probe)
+        nodes = _all_in_statement(fix, node) if stored else [node]
+        rewrite_or_shim(fix, source, node, [source.renaming(each, new.leaf) for each in nodes], probe)
     elif "." in old.name:
         return as_upstream_does(fix, node, old)
     else:
@@ -35,6 +36,17 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
             fix, source, node, [splice], None if suits_both else lambda: place_probe(fix, source, node, old, new)
         )
     return f"`{old.leaf}` is now `{new.leaf}`" if old.leaf != new.leaf else f"uses `{new}`"
+
+
+def _all_in_statement(fix: Fix, store: ast.Attribute) -> list[ast.Attribute]:
+    """A shim repeats the statement that stores, so the reads in it follow along."""
+    source, nodes = fix.source, [store]
+    for node in ast.walk(source.statement(store)):
+        finding = fix.job.finding_at(source, node) if isinstance(node, ast.Attribute) and node is not store else None
+        if finding and finding.change == fix.finding.change and isinstance(node, ast.Attribute):
+            nodes.append(node)
+            fix.settles.append((source, node))
+    return nodes
 
 
 def has_on_release(fix: Fix, place: Place) -> bool:

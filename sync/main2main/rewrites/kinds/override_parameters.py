@@ -16,7 +16,7 @@ from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.merging.hazards import names
 from main2main.rewrites.parameters import Parameters, with_default
-from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
+from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_main, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.text.layout import expression
 from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
@@ -219,6 +219,8 @@ class _Override:
         old, new, leaf = self.change.old, self.change.new, self.change.place.leaf
         for call in (each for each in ast.walk(self.function) if isinstance(each, ast.Call)):
             callee = call.func
+            if last_name(callee) == leaf and not runs_on_main(self.fix, self.source, call):
+                continue
             if isinstance(callee, ast.Attribute) and callee.attr in (leaf, self.function.name):
                 if is_super(callee.value):
                     yield call, *self.precedents.signatures

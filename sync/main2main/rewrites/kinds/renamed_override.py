@@ -6,7 +6,7 @@ from main2main.changes import Moved
 from main2main.findings import Finding
 from main2main.rewrites.family import mentions
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.shims.guards import choose_test, rewrite_or_shim, runs_on_release
+from main2main.rewrites.shims.guards import choose_test, rewrite_or_shim, runs_on_main, runs_on_release
 from main2main.rewrites.shims.probes import place_probe
 from main2main.rewrites.text.names import bindings, is_super, last_name, names_in, scope_of
 from main2main.rewrites.text.source import Function, Source, Splice
@@ -30,7 +30,7 @@ def renamed_override(fix: Fix, change: Moved) -> str:
 
     shim = runs_on_release(fix, source, method) and job.release and job.analyzer.exists(change.old, job.release)
     for file, node, sure in mentions(job, owner, old):
-        if not sure and job.finding_at(file, node):
+        if (not sure and job.finding_at(file, node)) or not runs_on_main(fix, file, node):
             continue
         fix.settles.append((file, node))
         if not sure and not _is_distinctive(fix, old):
@@ -46,9 +46,10 @@ def renamed_override(fix: Fix, change: Moved) -> str:
     _follow_mocks(fix, old, new)
     if shim:
         test = choose_test(fix, source, owner, lambda: place_probe(fix, source, owner, change.old, change.new))
-        indent, last = source.indent(source.start(method)), bindings(owner)[old][-1]
+        last = next(each for each in owner.body if source.end(each) >= source.end(bindings(owner)[old][-1]))
+        indent = source.indent(source.start(last))
         alias = test.branches(f"{indent}{old} = {new}\n", "", indent, source.indent_step)
-        fix.splice(source, source.below(source.statement(last), "\n" + alias))
+        fix.splice(source, source.below(last, "\n" + alias))
     return f"overrides `{new}`"
 
 

@@ -30,7 +30,8 @@ def fallback_block(source: Source, group: Sequence[Fallback], width: int) -> Nee
     if first.guard:
         return Need(near, lines=Test(first.guard, on_release=True).branches(old, new, indent, step))
     missing = "".join(f"{indent}{one.spelling} = None\n" for each in group if (one := each.old or each.new))
-    clauses = [("try:", new or old), ("except ImportError:", old if old and new else missing)]
+    # The release's import goes first: main's may move again, and must then fail where it stands.
+    clauses = [("try:", old or new), ("except ImportError:", new if old and new else missing)]
     return Need(
         near, lines="".join(reindent(f"{indent}{head}\n{body}", indent, indent + step) for head, body in clauses)
     )

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.job import Job
 from main2main.rewrites.shims.own_guard import own_guard
 from main2main.rewrites.text.imports import Need, import_lines
 from main2main.rewrites.text.layout import expression, fitted, reindent
+from main2main.rewrites.text.names import Comprehension
 from main2main.rewrites.text.source import Function, Source, Splice
 from main2main.rewrites.unsure import Unsure
+from main2main.upstream import Revision
 
 _REPEATABLE = ast.Expr | ast.Assign | ast.AugAssign | ast.Return | ast.Assert | ast.Raise | ast.Delete | Function
 
@@ -47,10 +50,17 @@ def no_probe() -> Test:
 
 def runs_on_release(fix: Fix, source: Source, node: ast.AST) -> bool:
     """False without a release, and for code that a guard already keeps from it."""
-    job = fix.job
-    return job.release is not None and all(
-        job.analyzer.holds(job.plugin, source.path, test, job.release) is not (not truth)
-        for test, truth in _conditions(source, node)
+    return fix.job.release is not None and _runs_on(fix.job, source, node, fix.job.release)
+
+
+def runs_on_main(fix: Fix, source: Source, node: ast.AST) -> bool:
+    return _runs_on(fix.job, source, node, fix.job.after)
+
+
+def _runs_on(job: Job, source: Source, node: ast.AST, revision: Revision) -> bool:
+    conditions = _conditions(source, node)
+    return all(
+        job.analyzer.holds(job.plugin, source.path, test, revision) in (None, truth) for test, truth in conditions
     )
 
 
@@ -101,9 +111,7 @@ def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], t
         )
         line = source.between(source.line_start(choice.start), source.next_line(choice.end), [choice])
         short = len(line) <= fix.job.width and not isinstance(node, ast.Call) and not _main_only(fix, source)
-        # A test cannot be lifted out of an expression whose own variables it may use.
-        nested = any(isinstance(each, ast.expr) and hasattr(each, "generators") for each in source.around(node))
-        if short or nested or not repeatable or source.enclosing(node, ast.Lambda) or source.enclosing(node, ast.IfExp):
+        if short or not repeatable or _is_conditional(source, node):
             return choice
     if not repeatable:
         raise Unsure("the release needs the old code, and no guard fits around it")
@@ -111,6 +119,11 @@ def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], t
     return Splice(
         start, end, guarded_lines(fix, source, source.between(start, end), source.between(start, end, splices), test)
     )
+
+
+def _is_conditional(source: Source, node: ast.AST) -> bool:
+    """A test of such a node cannot be made ahead of its statement: what it names may not be there yet, or at all."""
+    return any(isinstance(each, ast.BoolOp | ast.IfExp | ast.Lambda | Comprehension) for each in source.around(node))
 
 
 def guarded_lines(fix: Fix, source: Source, old: str, new: str, test: Test) -> str:

@@ -1,4 +1,8 @@
-"""Tests of upstream's features that need only the standard library."""
+"""Tests of upstream's features that need only the standard library.
+
+Where it can, a probe looks for the release's form. That never changes, while main's may again, and then a probe for
+it would take main for the release.
+"""
 
 import ast
 import re
@@ -15,17 +19,16 @@ from main2main.signature import Signature
 def attribute_probe(fix: Fix, source: Source, node: ast.Attribute, old: Place, new: Place | None) -> Test:
     """Asks the very object, which also knows what its constructor set."""
     if dotted(node.value) or is_super(node.value):
-        name, on_release = (new.leaf, False) if new else (old.leaf, True)
-        return Test(f'hasattr({source.code(node.value)}, "{name}")', on_release)
+        return Test(f'hasattr({source.code(node.value)}, "{old.leaf}")', on_release=True)
     return place_probe(fix, source, node, old, new)
 
 
 def place_probe(fix: Fix, source: Source, at: ast.AST, old: Place, new: Place | None) -> Test:
-    """Looks for the new place or, failing that, for the old one."""
+    """Looks for the old place or, failing that, for the new one."""
     job = fix.job
     assert job.release
-    for place, having, lacking in ((new, job.after, job.release), (old, job.release, job.after)):
-        if place is None or job.analyzer.exists(place, lacking):
+    for place, having, lacking in ((old, job.release, job.after), (new, job.after, job.release)):
+        if place is None or job.analyzer.exists(place, lacking) or not job.analyzer.exists(place, having):
             continue
         on_release = having is job.release
         if not job.analyzer.exists(Place(place.module), lacking):
@@ -44,8 +47,8 @@ def place_probe(fix: Fix, source: Source, at: ast.AST, old: Place, new: Place | 
 
 def parameter_probe(fix: Fix, source: Source, at: ast.AST, place: Place, old: Signature, new: Signature) -> Test:
     """Looks for a parameter that only one revision has. `inspect` is slow, so a constant holds the answer."""
-    differences = [(name, False) for name in new.names if not old.get(name)]
-    differences += [(name, True) for name in old.names if not new.get(name)]
+    differences = [(name, True) for name in old.names if not new.get(name)]
+    differences += [(name, False) for name in new.names if not old.get(name)]
     if not differences:
         return no_probe()
     parameter, on_release = differences[0]
