@@ -26,7 +26,10 @@ def test_tensor_parallel(line, tiny, name, ranks, v2_by_default):
 
 def generate_on_ray(path, ranks):
     import ray
+    import ray._private.node
 
+    # Keep this: even with the dashboard and usage statistics off, Ray's API server asks cloud metadata addresses.
+    ray._private.node.Node.start_api_server = lambda *args, **kwargs: None
     pretended = {} if ON_NPU else {"NPU": ranks}
     # Ray's sockets need a short path.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
