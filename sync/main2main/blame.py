@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from main2main.index import terms
 from main2main.index.history import History
 from main2main.index.successors import Succession
 from main2main.index.terms import Term
@@ -20,7 +21,24 @@ class Blame:
     worlds: Worlds
     _successors: dict[tuple[Term, int], Term | None] = field(default_factory=dict)
 
-    def first(self, test: Callable[[World], bool], since: int = 1) -> int:
+    def cause(self, symptom: Callable[[World], bool]) -> int:
+        """Where a symptom begins for good: a change that was reverted and landed again counts from then."""
+        at = self._first(symptom, 1)
+        for later in self.history.possible_reverts(at):
+            if later > at and not symptom(self.worlds[self.history.revisions[later]]):
+                at = self._first(symptom, later + 1)
+        return at
+
+    def heir(self, at: int, member: Term) -> Term | None:
+        """The class that got a member in the revision in which another lost it."""
+        before, after = self.history.revisions[at - 1 : at + 1]
+        name = terms.leaf(member)
+        paths = self.history.archive.diff(before, after).result().touching(name) if member.count(".") > 1 else []
+        had = {cls.term for cls in self.worlds[before].providers(paths, name)}
+        heirs = [cls.term for cls in self.worlds[after].providers(paths, name) if cls.term not in had]
+        return heirs[0] if len(heirs) == 1 else None
+
+    def _first(self, test: Callable[[World], bool], since: int) -> int:
         """Where a test begins to hold that holds at the end."""
         revisions = self.history.revisions
         return bisect.bisect_left(revisions, True, since, len(revisions) - 1, key=lambda each: test(self.worlds[each]))
@@ -35,7 +53,7 @@ class Blame:
             diff = self.history.archive.diff(before, after).result()
             found = Succession(self.worlds[before], self.worlds[after], diff).of(term)
             if found and not self.worlds[self.history.end].exists(found):
-                again = self.first(lambda world: not world.exists(str(found)), at + 1)
+                again = self._first(lambda world: not world.exists(str(found)), at + 1)
                 found = self._successor(again, found) if again < len(self.history.revisions) else None
             self._successors[term, at] = found
         return self._successors[term, at]

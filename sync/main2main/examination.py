@@ -11,7 +11,7 @@ from main2main.blame import Blame
 from main2main.changes import Moved, Removed
 from main2main.checks import patches
 from main2main.checks.gone import is_switched_off
-from main2main.checks.moves import as_move
+from main2main.checks.moves import as_move, with_heir
 from main2main.checks.problem import Case, Problem
 from main2main.checks.relevance import Relevance
 from main2main.checks.stages import STAGES, Check, Stage
@@ -96,13 +96,13 @@ class Examination:
 
     def _run(self, jobs: list[_Job], moves: dict[Term, Term]) -> Iterator[Verdict]:
         case = self._case()
-        guesser = Guesser(self.catalogue, case.old)
+        guesser = Guesser(self.catalogue, case.old, self.history.diff) if self.purpose is Purpose.RANGE else None
         for done, (file, use, locations, checks) in enumerate(jobs):
             if done % 256 == 0:
                 self.progress("Checking", done, len(jobs))
             if not case.new.runs(use.guard):
                 continue
-            if isinstance(use, Access | Call) and self.purpose is Purpose.RANGE:
+            if guesser and isinstance(use, Access | Call):
                 use = guesser.anchored(file, use)
             for check, problem in [(each, found) for each in checks for found in each(use, case)]:
                 if is_switched_off(case, use.guard):
@@ -110,12 +110,14 @@ class Examination:
                 if self.purpose is not Purpose.RANGE:
                     yield Verdict(file, locations, problem)
                 elif not (shows := _Symptom(check, use, case, problem))(case.old):
-                    at = self._blame.first(shows)
+                    at = self._blame.cause(shows)
                     if isinstance(problem.change, Removed):
                         problem = as_move(problem, self._blame.successors(at), case.old, case.new)
+                    if isinstance(problem.change, Removed) and (heir := self._blame.heir(at, problem.symbol)):
+                        problem = with_heir(problem, heir)
                     if isinstance(problem.change, Moved):
                         moves[problem.wanted or use.term] = problem.found
-                    elif problem.only_if_succeeded:
+                    elif problem.only_if_succeeded and not problem.found:
                         continue
                     yield Verdict(file, locations, problem, self.history.revisions[at])
 

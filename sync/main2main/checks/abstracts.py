@@ -58,7 +58,7 @@ def _enforces(world: World, cls: Class) -> bool:
 def _is_left_to_subclasses(case: Case, cls: Class, name: str) -> bool:
     if name not in case.catalogue.defined or cls.name in case.catalogue.called:
         return False
-    owners = (case.new.cls(term.rpartition(".")[0]) for term in case.catalogue.definitions if terms.leaf(term) == name)
+    owners = (case.new.cls(method.owner) for method in case.catalogue.methods.get(name, ()))
     return any(owner and cls in case.new.ancestry(owner) for owner in owners)
 
 

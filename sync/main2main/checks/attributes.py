@@ -6,7 +6,7 @@ from dataclasses import replace
 from main2main.checks.gone import missing, removal
 from main2main.checks.imports import first_missing
 from main2main.checks.problem import Case, Problem
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.conditions import Has, parts
 from main2main.index.definitions import Class
@@ -34,7 +34,14 @@ def _stored(use: Access, case: Case) -> Iterator[Problem]:
         if member and not case.new.inherited(case.new.upstream_classes(now), name):
             # On its own objects, or if it reads the value back, the plugin may keep it for itself.
             is_own = not now.is_upstream or name in case.catalogue.read
-            yield replace(removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=is_own)
+            problem = replace(
+                removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=is_own
+            )
+            yield (
+                problem
+                if now.is_upstream or name not in case.catalogue.read
+                else replace(problem, severity=Severity.DRIFT)
+            )
 
 
 def is_probed(use: Access) -> bool:

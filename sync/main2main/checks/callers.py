@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from main2main.checks.problem import Case
 from main2main.index import outline, terms
-from main2main.index.definitions import Module
+from main2main.index.definitions import Function
 from main2main.index.terms import Term
 from main2main.signature import Passing, Signature
 
@@ -48,6 +48,18 @@ class Callers:
         users = filter(None, map(self.case.new.upstream.file, self.case.history.touching(parameter)))
         return any(f"{owner}(" in user.text and f"{parameter}={parameter}" in user.text for user in users)
 
+    def _is_shadowed(self, caller: Function) -> bool:
+        """The plugin overrides the caller and does not go on to it."""
+        world = self.case.new
+        if f"self.{self._name}(" not in caller.text:
+            return False
+        for method in self.case.catalogue.methods.get(caller.name, ()):
+            cls, own = world.cls(method.owner), world.function(method.term)
+            overrides = cls and world.method(world.classes(cls)[1:], caller.name) is caller
+            if overrides and own and f".{caller.name}(" not in own.body:
+                return True
+        return False
+
     def _calls(self, parameter: str) -> Iterator[_Arguments]:
         """Calls are matched by name, so those that this function could not take are left out."""
         world, signature = self.case.new, self.signature
@@ -56,18 +68,25 @@ class Callers:
             paths = self.case.history.touching(self._name if self.case.is_audit else parameter)
             modules += map(world.upstream.file, paths)
         for module in filter(None, modules):
-            for call in _calls(module, self._name):
+            callers = (
+                [each for each in module.functions() if f"{self._name}(" in each.body]
+                if f"{self._name}(" in module.text
+                else []
+            )
+            for call in (
+                call for caller in callers if not self._is_shadowed(caller) for call in _calls(caller, self._name)
+            ):
                 named = signature.takes(Passing.DOUBLE_STAR) or all(map(signature.get, call.keywords))
                 if named and (call.positional <= len(signature.positional) or signature.takes(Passing.STAR)):
                     yield call
 
 
 @functools.lru_cache(maxsize=65536)
-def _calls(module: Module, name: str) -> list[_Arguments]:
+def _calls(caller: Function, name: str) -> list[_Arguments]:
     return [
         _Arguments(
             sum(not isinstance(each, ast.Starred) and getattr(each, "id", "") != "self" for each in call.args),
             [keyword.arg for keyword in call.keywords if keyword.arg],
         )
-        for call in outline.calls(module.text, name)
+        for call in outline.calls(caller.body, name)
     ]

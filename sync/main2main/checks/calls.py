@@ -41,7 +41,7 @@ def _suits_replacement(use: Call, case: Case) -> bool:
         subclasses = (each.term for _, each, _ in case.catalogue.all(Subclass) if cls)
         candidates += [term for term in subclasses if (sub := case.new.cls(term)) and cls in case.new.ancestry(sub)]
         if not terms.is_static(use.term) and terms.SUPER not in use.term:
-            candidates += [term for term in case.catalogue.definitions if terms.leaf(term) == terms.leaf(use.term)]
+            candidates += [method.term for method in case.catalogue.methods.get(terms.leaf(use.term), ())]
     replacements = filter(None, (callable_of(case.new, term) for term in candidates))
     return any(not any(_misfits(use, each.signature.without_self())) for each in replacements)
 

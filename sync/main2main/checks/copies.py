@@ -19,7 +19,6 @@ from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.definitions import Function
-from main2main.index.terms import Term
 from main2main.uses.records import Def, Patch, Style
 
 _TOKEN = re.compile(r"""#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[^\s\w(),\\]""")
@@ -29,6 +28,8 @@ _TELLING = 5
 _LONG = 12
 """Shared tokens that make two statements comparable, however they start."""
 _ALIKE = 0.7
+_COMMON_NAME = 6
+"""Files. A name that was edited in more, such as `forward`, says nothing about where a function came from."""
 _COPIED_SHARE = 0.6
 
 
@@ -45,14 +46,16 @@ def check_definition(use: Def, case: Case) -> Iterator[Problem]:
     if case.on_release:
         return
     before, after = overridden(case.old, use), overridden(case.new, use)
-    if before and after and after.name == terms.leaf(use.term):
-        if (before is not after or case.is_audit) and (own := case.new.function(use.term)):
+    is_override = before and after and after.name == terms.leaf(use.term)
+    if before and after and is_override and (before is not after or case.is_audit):
+        own = case.new.function(use.term)
+        if own and (before.term == after.term or _is_copy(own, before)):
             yield from _drift(own, before, after, case)
-    elif not use.owner and not case.is_audit and use.term not in case.catalogue.replacements:
-        for original in _namesakes(use, case):
-            before, after, own = case.old.function(original), case.new.function(original), case.new.function(use.term)
-            if before and after and own and before is not after and _is_copy(own, before):
-                yield from _drift(own, before, after, case)
+    if not case.is_audit and use.term not in case.catalogue.replacements:
+        for own, original, edited in _namesakes(use, case):
+            if original is not before and _is_copy(own, original):
+                yield from _drift(own, original, edited, case)
+                break
 
 
 def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
@@ -64,11 +67,22 @@ def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
                 yield from (replace(problem, elsewhere=place) for problem in _drift(own, before, after, case))
 
 
-def _namesakes(use: Def, case: Case) -> list[Term]:
+def _namesakes(use: Def, case: Case) -> Iterator[tuple[Function, Function, Function]]:
+    """With no link to follow: the plugin's function, and each upstream one of its name, before and after an edit."""
     name = terms.leaf(use.term)
-    return [
-        terms.step(path.removesuffix(".py").removesuffix("/__init__"), name) for path in case.history.touching(name)
-    ]
+    hunks = case.history.diff.edited.get(name, {})
+    own = case.new.function(use.term) if hunks and len(hunks) <= _COMMON_NAME else None
+    for module in filter(None, map(case.old.upstream.file, hunks)) if own else ():
+        for original in (each for each in module.functions() if each.name == name):
+            edited = case.new.function(original.term)
+            if own and edited and edited is not original and _shares_rows(own, original):
+                yield own, original, edited
+
+
+def _shares_rows(own: Function, original: Function) -> bool:
+    """A quick look before parsing."""
+    mine, theirs = ({row.strip() for row in each.body.split("\n") if len(row.strip()) > 20} for each in (own, original))
+    return len(mine & theirs) >= 2
 
 
 def _is_copy(own: Function, original: Function) -> bool:

@@ -28,15 +28,16 @@ def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
 
 def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case) -> Iterator[Problem]:
     bases = case.new.upstream_classes(cls)
-    theirs = case.new.method(bases, "__init__")
-    if not was or not theirs or theirs is case.old.method(case.old.upstream_classes(was), "__init__"):
+    known = [case.old.method([base], "__init__") for base in case.old.upstream_classes(was)] if was else []
+    changed = [each for base in bases if (each := case.new.method([base], "__init__")) and each not in known]
+    if not was or not changed:
         return
     skips = any(f"super({base.name}, self).__init__" in own.body for base in bases)
     if _CALLS_ANOTHER.search(own.body) and not skips and not cls.is_upstream:
         return
     if cls.is_upstream and re.search(r"\w*(init|orig)\w*\(\s*self\b", own.body.replace("super(", "")):
         return  # It wraps the original.
-    for name in theirs.stores:
+    for theirs, name in ((each, name) for each in changed for name in each.stores):
         is_set = name in case.catalogue.assigned or any(each.get(name) for each in case.new.classes(cls))
         if not is_set and (reader := _new_reader(name, cls, was, case)):
             yield Problem(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from main2main.changes import Moved
 from main2main.checks.problem import Problem, dotted, short
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.terms import Term, step
 from main2main.index.world import World
@@ -41,7 +41,8 @@ def as_move(problem: Problem, successor: Callable[[Term], Term | None], old: Wor
         advice=f"Rename it to `{terms.leaf(found)}`." if problem.role is Role.DEFINITION else f"Use `{dotted(found)}`.",
         old=dotted(gone),
         new=dotted(found),
-        change=Moved(terms.place(gone), terms.place(found)),
+        # Drift here is a name that the plugin also keeps for itself. Renaming only its assignment would break that.
+        change=Moved(terms.place(gone), terms.place(found)) if problem.severity is Severity.BREAK else None,
         found=target,
     )
 
@@ -59,3 +60,9 @@ def _is_other_binding(old: World, gone: Term, found: Term) -> bool:
     member = old.find(gone) if "." in gone else None
     imported = member is not None and any(binding.imported for binding in member.entry.bindings)
     return imported and gone.partition(".")[0] != found.partition(".")[0]
+
+
+def with_heir(problem: Problem, heir: Term) -> Problem:
+    """A member that went to another class cannot be followed by renaming, but the reader should know where it is."""
+    advice = f"The same commit gives it to `{dotted(heir)}`: derive from that class, or reach it through one."
+    return replace(problem, advice=advice)

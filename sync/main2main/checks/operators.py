@@ -22,7 +22,9 @@ def check(use: Call, case: Case) -> Iterator[Problem]:
     name = use.term.split(".")[3]
     if name in case.catalogue.words:  # The plugin registers it.
         return
-    before, after = (_implementation(world, case.history.touching(name), name) for world in (case.old, case.new))
+    # The function behind an operator has a name such as `_name` or `name_impl`.
+    paths = case.history.touching(name) if case.is_audit else case.history.diff.containing(name)
+    before, after = (_implementation(world, paths, name) for world in (case.old, case.new))
     if after:
         if callee := callable_of(case.new, after):
             yield from calls.compare(use, callable_of(case.old, before) if before else None, callee, case)

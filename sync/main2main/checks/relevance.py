@@ -43,6 +43,8 @@ class Relevance:
             receiver, _, name = use.term.rpartition(".")
             source = terms.leaf(receiver.removesuffix(".()"))
             # The attribute or function that gives the receiver may now give an object of another class.
+            if terms.is_static(receiver) and name in self.case.history.diff.words:
+                return True
             return name in self._names or (source in self._names and not source[:1].isupper())
         if isinstance(use, Call):
             name = terms.leaf(use.term)

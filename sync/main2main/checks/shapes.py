@@ -1,18 +1,16 @@
-"""An attribute that holds, or a function that returns, another kind of value than before."""
+"""An attribute that holds another kind of value than before."""
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from main2main.changes import TypeChanged
-from main2main.checks.overrides import overridden
 from main2main.checks.problem import Case, Problem, short
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
-from main2main.index.definitions import Function
 from main2main.index.terms import Term
 from main2main.index.values import Container, Foreign, Instance, Value
-from main2main.uses.records import Access, Call, Def, Indexing
+from main2main.uses.records import Access, Indexing
 
 _FAMILIES = {
     r"builtins\.(int|float|bool)\.\(\)": "a number",
@@ -23,7 +21,6 @@ _FAMILIES = {
     r"numpy\.(ndarray|array|zeros|ones|empty|full|arange)\.\(\)": "an array",
 }
 _CONTAINERS = {terms.LIST: "a sequence", terms.TUPLE: "a sequence", terms.DICT: "a mapping"}
-_SEQUENCES = {"list", "List", "Sequence", "Iterable", "Iterator", "set"}
 
 
 def check_attribute(use: Access, case: Case) -> Iterator[Problem]:
@@ -45,7 +42,8 @@ def check_attribute(use: Access, case: Case) -> Iterator[Problem]:
     else:
         affected = not any(case.new.always_sets(cls, name) for cls in own)
     if affected:
-        yield _retyped(member.term, " or ".join(before.values()), " or ".join(after.values()))
+        problem = _retyped(member.term, " or ".join(before.values()), " or ".join(after.values()))
+        yield replace(problem, severity=Severity.DRIFT) if use.stored else problem
 
 
 def check_indexing(use: Indexing, case: Case) -> Iterator[Problem]:
@@ -89,69 +87,3 @@ def _families(values: Iterable[Value]) -> dict[str, str]:
             case _:
                 return {}
     return found
-
-
-def check_result(use: Call, case: Case) -> Iterator[Problem]:
-    if use.result_used and case.old is not case.new and (after := case.new.function(use.term)) and after.is_upstream:
-        before = case.old.function(use.term)
-        if before and before is not after and before.returns and _differ(before.returns, after.returns):
-            yield _reshaped(before, after, Role.CALL, "Take the result apart in its new form.")
-
-
-def check_override(use: Def, case: Case) -> Iterator[Problem]:
-    if case.old is case.new or case.on_release:
-        return
-    before, after = overridden(case.old, use), overridden(case.new, use)
-    if before and after and before is not after and _differ(before.returns, after.returns):
-        own = case.new.function(use.term)
-        if own and _outline(after.returns) != {"None"} and _returns_as(own, before, after):
-            yield _reshaped(before, after, Role.DEFINITION, "Return what upstream's callers now expect.")
-
-
-def _returns_as(own: Function, before: Function, after: Function) -> bool:
-    returned = [node.value for node in ast.walk(own.node) if isinstance(node, ast.Return) and node.value]
-    if returned and all(ast.unparse(value).startswith(f"super().{own.name}(") for value in returned):
-        return False
-    if own.returns is None:
-        sizes = {f"tuple of {len(value.elts)}" for value in returned if isinstance(value, ast.Tuple)}
-        shape = sizes if returned else {"None"}
-        return bool(shape & _outline(before.returns)) and not shape & _outline(after.returns)
-    return _differ(own.returns, after.returns)
-
-
-def _reshaped(before: Function, after: Function, role: Role, advice: str) -> Problem:
-    old, new = (ast.unparse(function.returns or ast.Constant(None)) for function in (before, after))
-    change = TypeChanged(terms.place(after.term), old, new)
-    message = f"`{short(before.term)}` returns another shape."
-    return Problem(Kind.RETURN_SHAPE, before.term, role, message, advice, f"-> {old}", f"-> {new}", change)
-
-
-def _differ(before: ast.expr | None, after: ast.expr | None) -> bool:
-    old, new = _outline(before), _outline(after)
-    if len(old) > 1 and len(new) > 1:
-        old, new = old - {"None"}, new - {"None"}
-    return bool(old and new) and not old & new
-
-
-def _outline(annotation: ast.expr | None) -> set[str]:
-    """The shapes that a type allows: what unpacking, indexing and iterating can tell apart. Nothing, if any."""
-    match annotation:
-        case ast.Constant(None):
-            return {"None"}
-        case ast.BinOp(left, ast.BitOr(), right):
-            first, second = _outline(left), _outline(right)
-            return first | second if first and second else set()
-        case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple([element, ast.Constant(rest)])) if rest is ...:
-            return {f"sequence of {shape}" for shape in _outline(element)}
-        case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple(elements)):
-            return {f"tuple of {len(elements)}"}
-        case ast.Subscript(ast.Name(name), element) if name in _SEQUENCES:
-            return {f"sequence of {shape}" for shape in _outline(element)}
-        case ast.Subscript(ast.Name("dict" | "Dict" | "Mapping")):
-            return {"mapping"}
-        case ast.Subscript(ast.Name("Optional"), inner):
-            return _outline(inner) and _outline(inner) | {"None"}
-        case ast.Name() | ast.Attribute() | ast.Constant(str()):
-            name = ast.unparse(annotation).strip("'")
-            return set() if name in ("Any", "tuple", "list", "dict") or not name.replace(".", "").isalnum() else {"one"}
-    return set()

@@ -13,6 +13,7 @@ from main2main.checks import (
     operators,
     overrides,
     patches,
+    results,
     shapes,
     tables,
     untyped,
@@ -29,8 +30,8 @@ STAGES: tuple[Stage, ...] = (
     {
         Access: (attributes.check, shapes.check_attribute, untyped.check),
         Indexing: (shapes.check_indexing,),
-        Call: (calls.check, operators.check, shapes.check_result),
-        Def: (overrides.check_signature, overrides.check_orphan, shapes.check_override, copies.check_definition),
+        Call: (calls.check, operators.check, results.check_call),
+        Def: (overrides.check_signature, overrides.check_orphan, results.check_override, copies.check_definition),
         Subclass: (abstracts.check, initialisers.check_subclass),
         Patch: (
             patches.check_signature,

@@ -9,14 +9,13 @@ from main2main.findings import Role
 from main2main.index import terms
 from main2main.index.definitions import Class
 from main2main.index.values import Foreign
-from main2main.index.world import World
+from main2main.uses.guesses import is_distinctive
 from main2main.uses.records import Access
 
 
 def check(use: Access, case: Case) -> Iterator[Problem]:
     receiver, _, name = use.term.rpartition(".")
-    # A short name may as well belong to torch or transformers.
-    if case.old is case.new or name.strip("_").count("_") < 2 or name not in case.history.diff.redefined:
+    if case.old is case.new or not is_distinctive(name) or name not in case.history.diff.redefined:
         return
     own = case.catalogue
     if use.stored or name in own.defined or name in own.assigned or name in own.declared or is_probed(use):
@@ -26,12 +25,12 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
     if any(isinstance(value, Foreign) and not value.term.endswith("Module.()") for value in case.old.resolve(receiver)):
         return
     paths = case.history.touching(name)
-    before, after = _providers(case.old, paths, name), _providers(case.new, paths, name)
+    before, after = case.old.providers(paths, name), case.new.providers(paths, name)
     # A protocol speaks for all that implement it, whatever a straggler still defines.
     protocols = [cls for cls in before if _is_protocol(cls)]
     if protocols and not any(map(_is_protocol, after)):
         before = protocols
-    elif after or not before or _providers(case.new, case.history.archive.grep(case.history.end, name), name):
+    elif after or not before or case.new.providers(case.history.archive.grep(case.history.end, name), name):
         return
     gone = terms.step(before[0].term, name)
     yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
@@ -39,9 +38,3 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
 
 def _is_protocol(cls: Class) -> bool:
     return any(terms.leaf(base) == "Protocol" for base in cls.bases)
-
-
-def _providers(world: World, paths: list[str], name: str) -> list[Class]:
-    modules = [module for module in map(world.upstream.file, paths) if module and name in module.text]
-    classes = [each for module in modules for each in module.definitions.values() if isinstance(each, Class)]
-    return [cls for cls in classes if world.inherited([cls], name)]

@@ -9,6 +9,8 @@ HUNK_HEADER = r"^[[:space:]]*((class|def|async def) .*)$"
 
 _SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") or code > 127 else ord(" ") for code in range(256))
 _DEFINITION = re.compile(r"(?:def|class) (\w+)")
+_FUNCTION = re.compile(r"def (\w+)")
+_SETS = re.compile(r"\n([-+]) +self\.(\w+)(?::| =)")
 _BOUND = re.compile(r"""^[-+] *(?:(?:self|cls)\.|["'])?(\w+)(?:["']?: | = |["']?,?$| as )""", re.MULTILINE)
 _BINDS_SEVERAL = re.compile(r"^[-+] *((?:from |import |self\.register_|setattr|\(?[\w.]+, .* = ).*)", re.MULTILINE)
 
@@ -53,6 +55,30 @@ class Diff:
                 [path for path, words in self._files.items() if word in words] if word in self.words else []
             )
         return self._touching[word]
+
+    def containing(self, text: str) -> list[str]:
+        return [path for path, hunks in self.hunks.items() if text in hunks]
+
+    @cached_property
+    def edited(self) -> dict[str, dict[str, str]]:
+        """For each function's name: by file, the hunks that are inside it or that remove it."""
+        found: dict[str, dict[str, str]] = {}
+        for path, hunks in self.hunks.items():
+            for hunk in hunks.split("\n@@"):
+                for name in _FUNCTION.findall(hunk):
+                    by_path = found.setdefault(name, {})
+                    by_path[path] = by_path.get(path, "") + hunk + "\n"
+        return found
+
+    @cached_property
+    def unset(self) -> dict[str, list[str]]:
+        """For each attribute, the files in which a line that assigns it on `self` went and none came."""
+        found: dict[str, list[str]] = {}
+        for path, hunks in self.hunks.items():
+            signed = set(_SETS.findall(hunks))
+            for name in {name for sign, name in signed if sign == "-" and ("+", name) not in signed}:
+                found.setdefault(name, []).append(path)
+        return found
 
     @cached_property
     def redefined(self) -> set[str]:

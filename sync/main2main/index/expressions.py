@@ -57,6 +57,8 @@ class Expressions:
 
     def subscript(self, node: ast.Subscript) -> Term:
         container = self.value(node.value)
+        if container == "sys.modules" and isinstance(node.slice, ast.Constant):
+            return terms.of_module(str(node.slice.value))
         if terms.leaf(container) == "Literal":  # A type alias.
             return self.declared(node).removesuffix(".()")
         return container if isinstance(node.slice, ast.Slice) else step(container, terms.ITEM)
@@ -74,7 +76,7 @@ class Expressions:
             return argument(node.args[0])
         if callee == "typing.cast" and node.args:
             return self.declared(node.args[0])
-        if callee in ("importlib.import_module", "builtins.getattr"):
+        if callee in ("importlib.import_module", "sys.modules.get", "builtins.getattr"):
             match node.args:
                 case [ast.Constant(str(module))]:
                     return terms.of_module(module)

@@ -1,7 +1,7 @@
 """Upstream's files over a range of revisions, and where in them a word is worth looking for."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, KeysView, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,6 +56,10 @@ class Archive:
         changes = self.upstream.store.changes([revision.sha for revision in way])
         self._steps.update(zip(way[1:], zip(way[:-1], changes, strict=True), strict=True))
 
+    def changed_files(self, revision: Revision) -> KeysView[str]:
+        """As far as a walk has shown."""
+        return self._steps.get(revision, (revision, {}))[1].keys()
+
     def snapshot(self, revision: Revision) -> Snapshot:
         if revision not in self._snapshots:
             base, steps = revision, []
@@ -107,6 +111,16 @@ class History:
     archive: Archive
     start: Revision
     end: Revision
+
+    def possible_reverts(self, at: int) -> list[int]:
+        """The revisions between this one and the end that say that they revert, or that change much the same files."""
+        files = self.archive.changed_files(self.revisions[at])
+        return [
+            later
+            for later, revision in enumerate(self.revisions[at + 1 : -1], at + 1)
+            if (shared := len(files & (changed := self.archive.changed_files(revision))))
+            and ("revert" in revision.subject.lower() or shared == len(changed) > len(files) / 2)
+        ]
 
     def prefetch(self) -> None:
         """Put git to work while the plugin is read."""

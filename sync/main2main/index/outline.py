@@ -56,7 +56,7 @@ def statements(block: str) -> list[str]:
     indent = indent_of(block)
     found, held, decorated = [], "", False
     for piece in _statement(indent).findall(block):
-        if not held or decorated:
+        if not held or (decorated and not _is_open(held)):
             decorated = piece.startswith("@", len(indent))
         held += piece
         if held and not decorated and not _is_open(held):

@@ -226,6 +226,12 @@ class World:
                 return cls
         return None
 
+    def providers(self, paths: Iterable[str], name: str) -> list[Class]:
+        """The classes in these files of upstream that themselves have a member of this name."""
+        modules = (module for module in map(self.upstream.file, paths) if module and name in module.text)
+        classes = (each for module in modules for each in module.definitions.values() if isinstance(each, Class))
+        return [cls for cls in classes if self.inherited([cls], name)]
+
     def owner(self, term: Term) -> Class | None:
         """The class of an instance."""
         return next((value.of for value in self.resolve(term) if isinstance(value, Instance)), None)

@@ -12,6 +12,7 @@ from main2main.index.snapshot import Library, Snapshot
 from main2main.index.terms import Term
 from main2main.memo import Memo, digest
 from main2main.plugin import Plugin
+from main2main.uses.entries import entry_guards
 from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Reference, Subclass, Use
 from main2main.uses.scanner import scan
 
@@ -24,14 +25,19 @@ _WORTH_A_FORK = 300_000
 @dataclass(frozen=True)
 class Catalogue:
     files: Mapping[str, FileUses]
+    paths: Mapping[str, str]
+    """Each file as imports find it."""
     snapshot: Snapshot
 
     @cached_property
     def _by_kind(self) -> dict[type, list[tuple[str, Use, list[Location]]]]:
         found: dict[type, list[tuple[str, Use, list[Location]]]] = {}
+        entries = entry_guards({self.paths[file]: scanned for file, scanned in self.files.items()})
         for file, scanned in self.files.items():
+            entry = entries.get(self.paths[file])
             for use, locations in scanned.uses:
-                found.setdefault(type(use), []).append((file, use, locations))
+                guarded = use._replace(guard=(entry, *use.guard)) if entry else use
+                found.setdefault(type(use), []).append((file, guarded, locations))
         return found
 
     def all(self, kind: type[U]) -> list[tuple[str, U, list[Location]]]:
@@ -42,6 +48,15 @@ class Catalogue:
         found: dict[Term, list[tuple[str, Def, Location]]] = {}
         for file, use, locations in self.all(Def):
             found.setdefault(use.term, []).append((file, use, locations[-1]))
+        return found
+
+    @cached_property
+    def methods(self) -> dict[str, list[Def]]:
+        """By name."""
+        found: dict[str, list[Def]] = {}
+        for _, use, _ in self.all(Def):
+            if use.owner:
+                found.setdefault(terms.leaf(use.term), []).append(use)
         return found
 
     @cached_property
@@ -128,7 +143,8 @@ class Cataloguer:
 
         for part in cores.share(scan_every_nth, range(ways), meanwhile=meanwhile):
             self._scanned.update(part)
-        return Catalogue({file: self._scanned[key] for file, key in keys.items()}, self.snapshot(plugin))
+        files = {file: self._scanned[key] for file, key in keys.items()}
+        return Catalogue(files, {file: import_path(plugin, file) for file in files}, self.snapshot(plugin))
 
     def snapshot(self, plugin: Plugin) -> Snapshot:
         return Snapshot(self._library, {import_path(plugin, file): key for file, key in self.keys(plugin).items()})

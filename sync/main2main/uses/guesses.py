@@ -1,7 +1,7 @@
 """Gives a type to receivers that nothing declares, such as `runner` in `self.runner.positions`.
 
 A guess needs the variable's name to be the end of a class's name, and that class to have the attributes that the
-file reads from the variable.
+file reads from the variable. Failing that, the member that is read must point to one class that the range changed.
 """
 
 import re
@@ -9,6 +9,7 @@ from functools import cached_property
 
 from main2main.index import terms
 from main2main.index.definitions import Class
+from main2main.index.diff import Diff
 from main2main.index.terms import Term, step
 from main2main.index.world import World
 from main2main.uses.catalogue import Catalogue
@@ -19,9 +20,15 @@ _ENOUGH_ATTRIBUTES = 3
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z][a-z0-9]*")
 
 
+def is_distinctive(name: str) -> bool:
+    """Three words or more. A shorter name may as well belong to torch or transformers."""
+    return name.strip("_").count("_") >= 2
+
+
 class Guesser:
-    def __init__(self, catalogue: Catalogue, world: World) -> None:
-        self._catalogue, self._world = catalogue, world
+    def __init__(self, catalogue: Catalogue, world: World, diff: Diff) -> None:
+        self._catalogue, self._world, self._diff = catalogue, world, diff
+        self._providers: dict[str, list[Class]] = {}
         self._read: dict[str, dict[str, set[str]]] = {}
         self._guesses: dict[tuple[str, str], Term] = {}
         self._receivers: dict[tuple[str, Term], Term] = {}
@@ -41,7 +48,31 @@ class Guesser:
     def anchored(self, file: str, use: Access | Call) -> Access | Call:
         """The use, with its receiver replaced by a guess if it cannot be resolved."""
         term = self._anchor(file, use.term)
+        receiver, _, name = term.rpartition(".")
+        if (
+            receiver
+            and not terms.is_static(receiver)
+            and not self._world.resolve(receiver)
+            and (cls := self._provider(terms.leaf(receiver), name))
+        ):
+            term = f"{cls.term}.{terms.CALL}.{name}"
         return use if term is use.term else use._replace(term=term)
+
+    def _provider(self, variable: str, name: str) -> Class | None:
+        """The class in which the range changed a member of this name, if the name or the variable singles it out."""
+        if name not in self._providers:
+            paths = self._diff.unset.get(name) or (self._diff.edited.get(name, ()) if is_distinctive(name) else ())
+            self._providers[name] = self._world.providers(paths, name)
+        if is_distinctive(name) and name in self._diff.edited:
+            owners = (self._world.cls(each.owner) for each in self._catalogue.methods.get(name, ()))
+            related = [*self._providers[name], *filter(None, owners)]
+            return self._common_base(related) if self._providers[name] else None
+        return self._common_base(
+            [cls for cls in self._providers[name] if cls.name.lower() == variable.replace("_", "")]
+        )
+
+    def _common_base(self, classes: list[Class]) -> Class | None:
+        return next((cls for cls in classes if all(cls in self._world.ancestry(other) for other in classes)), None)
 
     def _anchor(self, file: str, term: Term) -> Term:
         receiver, _, name = term.rpartition(".")
@@ -80,11 +111,8 @@ class Guesser:
         """The common base of those that the file imports, else of the plugin's own, else of all."""
         imported = {terms.leaf(use.term) for use, _ in self._catalogue.files[file].uses if isinstance(use, Reference)}
         own = [cls for cls in fitting if not cls.is_upstream]
-        for group in ([cls for cls in own if cls.name in imported], own, fitting):
-            for cls in group:
-                if all(cls in self._world.ancestry(other) for other in group):
-                    return cls
-        return None
+        groups = [cls for cls in own if cls.name in imported], own, fitting
+        return next(filter(None, map(self._common_base, groups)), None)
 
     def _attributes(self, file: str) -> dict[str, set[str]]:
         if file not in self._read:

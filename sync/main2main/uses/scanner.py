@@ -106,6 +106,12 @@ class _Scanner(Reader):
         self.discarded = node.value
         super().on_Expr(node)
 
+    def on_Return(self, node: ast.Return) -> None:
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Call(ast.Name("super")), name)) if self.label.endswith(f".{name}"):
+                self.discarded = node.value  # Whatever the base returns, so does its override.
+        self.look(node.value)
+
     def on_Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias, term in self.imports(node):
             self.record(Reference(term.removesuffix(".*"), self.guard, Role.IMPORT), alias)
@@ -179,7 +185,7 @@ class _Scanner(Reader):
         if isinstance(text := node.value, str):
             if text.isidentifier():
                 self.found.words.add(text)
-            elif text.startswith(f"{PACKAGE}.") and (term := path_term(text)):
+            elif text.startswith(self.found.relevant) and (term := path_term(text)):
                 self.record(Reference(term, self.guard, Role.STRING, certain=False), node)
         return super().constant(node)
 

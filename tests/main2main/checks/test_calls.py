@@ -95,3 +95,11 @@ def test_a_call_that_is_meant_for_the_plugins_own_replacement(tmp_path):
 def test_audit(tmp_path):
     source = "def f(a): ...\n@magic\ndef g(a): ..."
     audit(tmp_path, source, "from vllm.core import f, g\nf(1)\nf()  # !call-param-added\ng(1, 2)")
+
+
+def test_a_method_whose_name_points_to_one_class(tmp_path):
+    source = "class Manager:\n    def find_longest_hit(self, {0}): ...\n\n    def find(self, {0}): ..."
+    plugin = (
+        "def f(thing):\n    thing.find(a=1)\n    thing.find_longest_hit(a=1)  # !call-param-added !call-param-removed"
+    )
+    check(tmp_path, source.format("a"), source.format("b"), plugin)

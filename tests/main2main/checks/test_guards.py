@@ -69,3 +69,14 @@ def test_holds(tmp_path, test, truth):
     opened = project(make_plugin(tmp_path, {USER: source}, upstream), upstream)
     [branch] = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.If))
     assert opened.analyzer.holds(opened.plugin, USER, branch.test, opened.start) is truth
+
+
+def test_a_module_that_only_dead_code_imports(tmp_path):
+    uses = "from vllm.core import old"
+    imports = "if vllm_version_is('0.1.0'):\n    from . import legacy, shared\nfrom vllm_toy.shared import old"
+    check(
+        tmp_path,
+        OLD,
+        NEW,
+        {USER: imports, "vllm_toy/legacy.py": uses, "vllm_toy/shared.py": f"{uses}  # !symbol-removed"},
+    )

@@ -32,12 +32,14 @@ def test_a_value_that_is_no_longer_wrapped_in_a_list(tmp_path):
         ("list[tuple[str, int]]", "list[Result]", "!return-shape"),
         ("list[int]", "Sequence[int]", ""),
         ("int", "int | None", ""),
+        ("float", "Result", "!return-shape"),
+        ("int", "Alias", ""),
+        ("tuple[int, int]", "tuple[int, ...]", ""),
     ],
 )
 def test_a_result(tmp_path, old, new, mark):
-    check(
-        tmp_path, f"def f() -> {old}: ...", f"def f() -> {new}: ...", f"from vllm.core import f\nf()\nx = f()  # {mark}"
-    )
+    source = "class Result: ...\nAlias = int\ndef f() -> %s: ..."
+    check(tmp_path, source % old, source % new, f"from vllm.core import f\nf()\nx = f()  # {mark}")
 
 
 def test_an_override_that_must_now_return_something(tmp_path):

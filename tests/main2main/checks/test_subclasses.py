@@ -151,3 +151,8 @@ def test_audit_finds_overrides_that_override_nothing(tmp_path):
         """,
     )
     assert (marked.severity, unused.severity) == (Severity.BREAK, Severity.DRIFT)
+
+
+def test_a_new_keyword_from_a_caller_that_the_plugin_overrides(tmp_path):
+    plugin = "from vllm.core import Base\nclass Toy(Base):\n    def step(self, a): ...\n    def run(self): ..."
+    check(tmp_path, BASE.format("a", "1"), BASE.format("a, b=0", "1, b=2"), plugin)
