@@ -4,8 +4,10 @@ No NPU or CANN is needed. The compiler lowers a kernel to LLVM IR, which finds u
 the unified buffer, and then stops for want of CANN's `bisheng`. Nothing is run.
 """
 
+import importlib
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,15 +31,23 @@ CHIPS = ("Ascend910B3", "Ascend910_9391")
 # It takes the name `triton`, so it lives in a folder of its own, which only this script puts on the path.
 HOME = Path(__file__).resolve().parents[1] / ".venv" / COMPILER.replace("==", "-")
 BATCH = 256
-LAST_STAGE = "Cannot find bisheng under $PATH"
+# All that the compiler reports when only `bisheng` is missing.
+LAST_STAGE = {
+    "Failed to compile BiShengLIR to binary",
+    "Failed to compile BiShengLIR for device",
+    "External hivmc run fails, returning module before running external compiler",
+}
+
+Items = tuple[tuple[str, Any], ...]
 
 
 @dataclass(frozen=True)
 class Launch:
     module: str
     kernel: str
-    types: tuple[tuple[str, str], ...]
-    constants: tuple[tuple[str, object], ...]
+    types: Items
+    constants: Items
+    options: Items
 
     def __str__(self) -> str:
         floats = dict.fromkeys(kind[1:] for _, kind in self.types if kind.startswith(("*fp", "*bf")))
@@ -79,16 +89,17 @@ def launches() -> list[Launch]:
 
     found: dict[Launch, None] = {}
 
-    def record(kernel: Any, *arguments: object, **keywords: object) -> None:
+    def record(kernel: Any, *arguments: object, grid: object, warmup: bool, **keywords: object) -> None:
         values = dict(zip(kernel.arg_names, arguments, strict=False)) | keywords
         types, constants = {}, {}
         for parameter in kernel.params:
-            value = values[parameter.name]
+            value = values.pop(parameter.name)
             kind = "constexpr" if parameter.is_constexpr else mangle_type(value, not parameter.do_not_specialize)
             types[parameter.name] = kind
             if kind == "constexpr":
                 constants[parameter.name] = value
-        found[Launch(kernel.__module__, kernel.__name__, tuple(types.items()), tuple(constants.items()))] = None
+        tables = (tuple(table.items()) for table in (types, constants, values))
+        found[Launch(kernel.__module__, kernel.__name__, *tables)] = None
 
     with mock.patch.object(JITFunction, "run", record), torch.device("meta"):
         for weights, cache in layers():
@@ -133,12 +144,12 @@ def lower(launch: Launch, chip: str) -> str | None:
     import triton
     from triton.backends.compiler import GPUTarget
 
-    kernel = getattr(sys.modules[launch.module], launch.kernel)
+    kernel = getattr(importlib.import_module(launch.module), launch.kernel)
     source = triton.compiler.ASTSource(kernel, dict(launch.types), dict(launch.constants))
     try:
-        triton.compile(source, target=GPUTarget("npu", chip, 0))
+        triton.compile(source, target=GPUTarget("npu", chip, 0), options=dict(launch.options))
     except Exception as error:
-        return None if LAST_STAGE in str(error) else str(error)
+        return None if set(re.findall(r"\): error: (.*)", str(error))) == LAST_STAGE else str(error)
     return None
 
 

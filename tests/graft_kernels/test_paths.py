@@ -1,6 +1,7 @@
 """Every path against the float64 recurrence."""
 
 import itertools
+import os
 from dataclasses import replace
 
 import pytest
@@ -176,3 +177,18 @@ def test_slots_beyond_two_billion_elements(path, layers):
     layer = layers[-1]
     for call in (layer.prefill([5], slots=[2]), layer.decode(1, slots=[2]), layer.speculate([2], 2, slots=[[2, 1]])):
         check(replace(call, cache=Cache(far_apart(call.cache.conv[:3]), far_apart(call.cache.state[:3]))), path)
+
+
+@pytest.mark.skipif(os.environ.get("TRITON_INTERPRET") != "1", reason="needs Triton's interpreter")
+def test_triton_with_the_gpus_tiles_and_a_grid_too_large_for_one_launch(monkeypatch):
+    from graft_kernels.triton import tiles
+
+    class Cramped(tiles.Hopper):
+        most_programs = 5
+        float32_products = "ieee"
+        overlaps_launches = False
+
+    monkeypatch.setattr(tiles, "target", lambda device: Cramped())
+    layer = Layer(Heads(2, 128, 4, 128), torch.float16, strided=True)
+    for call in (layer.prefill([70, 2, 9]), layer.decode(3), layer.speculate([6, 3], 6)):
+        check(call, Path.TRITON)

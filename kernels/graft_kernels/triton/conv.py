@@ -15,6 +15,7 @@ from graft_kernels.triton.grid import count_blocks, extent, find_block, is_real,
 
 
 def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch) -> Tokens:
+    """The q, k and v that this returns share rows of `channels` elements, as the rule's kernels expect."""
     heads, target = cache.heads, tiles.target(qkv.device)
     tokens, sequences = qkv.shape[0], batch.slots.shape[0]
     if isinstance(batch, Prompts):
@@ -28,7 +29,7 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
     head_count = 2 * heads.keys + heads.values
     heads_a_tile = math.gcd(tile.heads, 2 * heads.keys, heads.values)
     mixed = qkv.new_empty(tokens, head_count, heads.key_dim, dtype=dtype)
-    g, beta = qkv.new_empty(2, tokens, heads.values, dtype=torch.float32)
+    g, beta = (qkv.new_empty(tokens, heads.values, dtype=torch.float32) for _ in range(2))
     launch(
         _convolve, blocks * (head_count // heads_a_tile + 1), target, tile,
         qkv, qkv.stride(0), weights.conv.contiguous(), _dense(weights.conv_bias), mixed,
@@ -101,12 +102,11 @@ def _convolve(
 
     # Only the program that read the history may replace it, and only once all its threads have.
     if first == 0:
-        # A prompt keeps its last inputs. A step keeps all that a later one could resume from: these, then its own.
-        kept = (
-            window[1:]
-            if has_state is None
-            else _three_before(length, inputs, qkv_row, history, cache_column, remembers)
-        )
+        if has_state is None:
+            # A step keeps all that a later one could resume from: these two, then its own inputs as they come.
+            kept = window[1:]
+        else:
+            kept = _three_before(length, inputs, qkv_row, history, cache_column, remembers)
         tl.debug_barrier()
         for column in tl.static_range(len(kept)):
             tl.store(history + column * cache_column, kept[column])

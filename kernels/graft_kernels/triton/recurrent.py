@@ -34,7 +34,7 @@ def _recur(
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, SCALE: tl.constexpr,
     ROWS: tl.constexpr, FOLDS: tl.constexpr, STAGES: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
-    """A program takes `ROWS` rows of one head's state through all of a sequence's tokens."""
+    """A program takes `ROWS` rows of one head's state through a sequence's tokens. Tiles are `[row, fold, dim]`."""
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
     program = first_program + tl.program_id(0)
     part, head, sequence = program % (DIM // ROWS), program // (DIM // ROWS) % VALUES, program // (DIM // ROWS * VALUES)
@@ -46,6 +46,7 @@ def _recur(
 
     value = head * DIM + part * ROWS + tl.arange(0, ROWS)[:, None, None]
     dim = tl.arange(0, FOLDS)[None, :, None] * (DIM // FOLDS) + tl.arange(0, DIM // FOLDS)[None, None, :]
+    # In the state's shape, q and k get the state's layout, and never pass between threads.
     key = tl.broadcast_to(head // (VALUES // KEYS) * DIM + dim, (ROWS, FOLDS, DIM // FOLDS))
     states = cache + value * DIM + dim
     state = tl.load(states + source * cache_slot)

@@ -34,7 +34,7 @@ class Target:
     """Whether a step's rule may start, and fetch its states, before the convolution has finished."""
 
     def conv_prompts(self) -> Tile:
-        return Tile(rows=64, heads=4)
+        return Tile(rows=64, heads=2)
 
     def conv_steps(self, sequences: int, span: int) -> Tile:
         return Tile(rows=TRITON_SPAN, heads=4)
