@@ -8,8 +8,9 @@ from main2main.outcome import Shim
 from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.guards import Guard, find_guards, retargeting
+from main2main.shims.reader import Reader
 from main2main.shims.removal import remove
-from main2main.shims.verdicts import Action, Judge, Verdict, contains, reader, title
+from main2main.shims.verdicts import Action, Judge, Verdict, contains, title
 from main2main.steps.commands import format_files
 from main2main.steps.dry import DryTree, diff
 from main2main.steps.worktree import replace_file
@@ -37,7 +38,7 @@ def prune(project: Project, oldest: Revision) -> Pruned:
     """Edits the working tree, and commits nothing."""
     root, stored = project.plugin.root, ledger.load(project)
     tracked = DryTree(root).tracked()
-    job = reader(project, oldest)
+    job = Reader.of(project, oldest)
     guards = [each for each in find_guards(job) if not tracked or each.source.path in tracked]
     verdicts = Judge(project, stored.shims, oldest, _later(project, oldest)).verdicts(guards)
     moves = retargeting(_with(Action.MOVE, verdicts), oldest.release or "")

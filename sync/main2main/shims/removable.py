@@ -4,13 +4,14 @@ from main2main.findings import Finding, Kind, Role, Severity, Site, Span
 from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.guards import find_guards, scope_name
-from main2main.shims.verdicts import Action, Judge, reader, title
+from main2main.shims.reader import Reader
+from main2main.shims.verdicts import Action, Judge, title
 from main2main.upstream import Revision
 
 
 def notes(project: Project, revision: Revision) -> list[Finding]:
     oldest, shims = project.release or revision, ledger.load(project).shims
-    verdicts = Judge(project, shims, oldest, [revision]).verdicts(find_guards(reader(project, oldest)))
+    verdicts = Judge(project, shims, oldest, [revision]).verdicts(find_guards(Reader.of(project, oldest)))
     found = []
     for guard, verdict in verdicts.items():
         if verdict.action is Action.REMOVE:

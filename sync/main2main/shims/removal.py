@@ -3,7 +3,6 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import replace
 from functools import cache
 
 from main2main.plugin import Plugin
@@ -13,12 +12,13 @@ from main2main.rewrites.text.source import Source, Splice
 from main2main.shims.folding import MARK, fold, mark
 from main2main.shims.guards import Guard, assigned_name, constant_of, is_import_of, readers
 from main2main.shims.leftovers import with_imports_in_order, without_leftovers
+from main2main.shims.reader import Reader
 
 _Splices = dict[Source, list[Splice]]
 
 
 def remove(
-    job: Job, answers: Mapping[Guard, bool], also: Mapping[Source, Set[Splice]]
+    job: Reader, answers: Mapping[Guard, bool], also: Mapping[Source, Set[Splice]]
 ) -> tuple[Plugin, dict[Guard, str]]:
     """`also` are other edits to make on the way. Returns the plugin, and why some guards had to stay."""
     stuck: dict[Guard, str] = {}
@@ -33,24 +33,18 @@ def remove(
         after = job
         changed: set[str] = set()
         while splices:
-            after = _with(after, {source.path: folded(source.encode(each)) for source, each in splices.items()})
+            after = after.with_files({source.path: folded(source.encode(each)) for source, each in splices.items()})
             changed |= {source.path for source in splices}
             splices = _propagated(job, after, sorted(changed), guards)
         # Once one file has dropped an import, the file that it came from may no longer need what was imported.
         while tidier := {path: new for path in changed if (new := without_leftovers(job.source(path), after))}:
-            after = _with(after, tidier)
+            after = after.with_files(tidier)
         troubles = dict(_troubles(job, after, sorted(changed), guards))
         if not troubles:
             return after.plugin.with_files(
                 {path: with_imports_in_order(job.source(path), after) for path in changed}
             ), stuck
         stuck |= troubles
-
-
-def _with(job: Job, files: Mapping[str, bytes]) -> Job:
-    """The other files stay parsed."""
-    parsed = {path: source for path, source in job._sources.items() if path not in files}
-    return replace(job, plugin=job.plugin.with_files(files), _sources=parsed)
 
 
 def _propagated(before: Job, after: Job, paths: list[str], guards: Mapping[int, Guard]) -> _Splices:

@@ -14,7 +14,6 @@ from main2main.findings import Finding
 from main2main.outcome import Shim
 from main2main.plugin import Plugin
 from main2main.project import Project
-from main2main.rewrites.job import Job
 from main2main.shims.answers import Answers
 from main2main.shims.blame import pins_when_written
 from main2main.shims.guards import Guard, retargeting
@@ -198,8 +197,3 @@ def _within(guards: Sequence[Guard], findings: Sequence[Finding]) -> list[Findin
 def _beyond(findings: Sequence[Finding], others: Sequence[Finding]) -> list[Finding]:
     known = {(each.identity, each.site.line) for each in others}
     return [each for each in findings if (each.identity, each.site.line) not in known]
-
-
-def reader(project: Project, revision: Revision) -> Job:
-    """The rewrites' view of the plugin's files, with no step to follow."""
-    return Job(project.plugin, (), project.upstream, project.analyzer, revision, revision, None, None)

@@ -60,7 +60,8 @@ class Worktree:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Refuses a second run and a dirty tree, and cleans up after a run that was killed."""
-        lock = filelock.FileLock(self.scratch.with_suffix(".lock"), blocking=False)
+        # A child that a killed run had forked holds the lock until it has become its program.
+        lock = filelock.FileLock(self.scratch.with_suffix(".lock"), timeout=0.2)
         try:
             with lock:
                 self._recover()
