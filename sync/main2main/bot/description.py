@@ -28,31 +28,33 @@ class Stamp:
 
     @staticmethod
     def of(project: Project, *, base: str, head: str) -> "Stamp":
-        return Stamp(project.start.id, project.target.id, head, _digest(project, base))
+        return Stamp(project.start.id, project.target.id, head, digest(project, base))
 
     @staticmethod
     def on(pull: PullRequest) -> "Stamp | None":
         found = _STAMP.search(pull.description.body)
         return Stamp(*found.groups()) if found else None
 
+    def after(self, outcome: Outcome) -> "Stamp":
+        """That of a failed verification matches no run: the tests may pass next time."""
+        return replace(self, inputs="failed") if outcome.failures else self
+
     def __str__(self) -> str:
         return f"<!-- main2main 1 from={self.start} to={self.target} head={self.head} inputs={self.inputs} -->"
 
 
-def _digest(project: Project, base: str) -> str:
+def digest(project: Project, base: str) -> str:
     settings = replace(project.settings, plugin=Path(), format="")
     inputs = base, project.release and project.release.id, settings, importlib.metadata.version("vllm-graft")
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
 
 def describe(project: Project, outcome: Outcome, stamp: Stamp) -> Description:
-    if outcome.failures:
-        stamp = replace(stamp, inputs="failed")  # matches no run: the tests may pass next time
     values = {"from": outcome.start.short, "to": outcome.reached.short, "to_sha": outcome.reached.id}
     title = project.settings.title.format_map(values)[:TITLE_LIMIT]
     basis = Basis(project.plugin.package, str(project.pin) if project.pin else None, project.release)
     report = markdown.outcome(outcome, basis, limit=BODY_LIMIT - _RESERVED)
-    return Description(title, f"{stamp}\n\n{report}", draft=not outcome.clean)
+    return Description(title, f"{stamp.after(outcome)}\n\n{report}", draft=not outcome.clean)
 
 
 def with_notice(description: Description, outcome: Outcome, stamp: Stamp) -> Description:
@@ -71,5 +73,5 @@ def with_notice(description: Description, outcome: Outcome, stamp: Stamp) -> Des
 
     quote = "\n".join(f"> {line[: _LINE_LIMIT - 3]}" for line in lines)
     report = _STAMP.sub("", _NOTICE.sub("", description.body, 1), 1).strip()
-    body = f"{stamp}\n<!-- main2main notice -->\n\n{quote}\n\n<!-- /main2main notice -->\n\n{report}"
+    body = f"{stamp.after(outcome)}\n<!-- main2main notice -->\n\n{quote}\n\n<!-- /main2main notice -->\n\n{report}"
     return Description(description.title, body[:BODY_LIMIT], draft=not outcome.clean)

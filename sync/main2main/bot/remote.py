@@ -2,15 +2,23 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import git
+import tenacity
 
+from main2main.bot.forges.api import ATTEMPTS, pause
 from main2main.bot.forges.forge import Branch
 from main2main.bot.token import Token
 from main2main.errors import BadInput
 
-_REFUSED = re.compile(r"could not read Username|authentication|error: 40[13]|not found|denied|refusing to allow", re.I)
+_REFUSED = re.compile(r"could not read Username|authentication|error: 40[13]|not found|denied", re.IGNORECASE)
+_PASSING = re.compile(r"(error:|HTTP) (429|5\d\d)|not resolve|to connect|timed out|reset by|Empty reply|early EOF")
+_WORKFLOWS = '"Workflows: write" (a classic token: the scope "workflow"), which a workflow\'s own token cannot have'
+
+
+class _PassingError(BadInput):
+    """The network or the forge failed, and may not next time."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +36,13 @@ class Remote:
         """Marks what the bot pushed last. Names prove nothing: an amended commit keeps its author."""
         return f"refs/main2main/{self.branch.name}"
 
+    def tip(self) -> str | None:
+        """None if there is no such branch."""
+        return self._look_up(self._ref)
+
     def fetch(self) -> str | None:
-        """The branch's tip, with its history now in the checkout. None if there is no such branch."""
-        if tip := self._look_up(self._ref):
+        """The tip, with its history now in the checkout."""
+        if tip := self.tip():
             shallow = self.repo.git.rev_parse("--is-shallow-repository") == "true"
             self._git("fetch", "--no-tags", "--no-recurse-submodules", *["--unshallow"] * shallow, refs=[tip])
         return tip
@@ -48,7 +60,7 @@ class Remote:
         try:
             self._git("push", *options, refs=[f"{commit}:{self._ref}", f"+{commit}:{self._receipt}"])
         except BadInput:
-            tip = self._look_up(self._ref)
+            tip = self.tip()
             if tip == replacing:
                 raise
             return tip == commit
@@ -61,6 +73,12 @@ class Remote:
         listed = dict(line.split()[::-1] for line in self._git("ls-remote", refs=[ref]).splitlines())
         return listed.get(ref)
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(_PassingError),
+        wait=lambda state: pause(state.attempt_number),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        reraise=True,
+    )
     def _git(self, command: str, *options: str, refs: list[str]) -> str:
         arguments = ["git", command, *options, "--", self.branch.clone_url, *refs]
         output: str
@@ -69,20 +87,24 @@ class Remote:
         )
         if status == 0:
             return output
-        said = self.token.hidden_in(errors)
+        said = self.token.quoted(errors)
+        action = f"{'push to' if command == 'push' else 'read'} {self.branch.repository}"
+        if "refusing to allow" in said:  # GitHub, of a file in .github/workflows
+            raise replace(self.token, permissions=_WORKFLOWS).refused(action, said)
         if _REFUSED.search(said):
-            raise self.token.refused(f"{'push to' if command == 'push' else 'read'} {self.branch.repository}", said)
-        raise BadInput(f"git {command} failed for {self.branch.repository} ({said})")
+            raise self.token.refused(action, said)
+        raise (_PassingError if _PASSING.search(said) else BadInput)(f"git cannot {action} ({said})")
 
     def _environment(self) -> dict[str, str]:
         """Configuration for one git process: unlike arguments and files, no log or other user sees it."""
         header = f"http.{self.branch.clone_url}.extraHeader"
         settings = [
             (header, ""),  # drops the header that actions/checkout leaves behind
-            (header, self.token.git_header),
+            (header, f"Authorization: Basic {self.token.basic}"),
             ("http.followRedirects", "false"),
             ("credential.helper", ""),
             ("core.hooksPath", os.devnull),  # a hook would inherit all this
+            ("maintenance.auto", "false"),  # and so would a `git gc` that outlives the run
         ]
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
         environment = {"GIT_CONFIG_COUNT": str(first + len(settings)), "GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": ""}

@@ -10,7 +10,7 @@ import git
 
 from main2main.bot.address import locate, origin
 from main2main.bot.checkout import borrowed, open_checkout, own_commits
-from main2main.bot.description import Stamp, describe, with_notice
+from main2main.bot.description import Stamp, describe, digest, with_notice
 from main2main.bot.forges import FORGES
 from main2main.bot.forges.forge import Description, Forge, PullRequest
 from main2main.bot.remote import Remote
@@ -20,6 +20,8 @@ from main2main.outcome import Outcome
 from main2main.project import Project, open_project
 from main2main.settings import Settings
 from main2main.steps.walk import sync
+
+_OVERTAKEN = "Someone moved the branch or closed the pull request during this run: nothing was changed."
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,8 @@ class _Run:
         pull, base, tip = self.forge.current(), self.base.fetch(), self.head.fetch()
         if base is None:
             raise BadInput(f"{self.forge.base.repository} has no branch {self.forge.base.name}")
-        if tip and not self._is_replaceable(tip, base, pull):
+        taken = tip is not None and not self._is_replaceable(tip, base, pull)
+        if tip and taken and pull:
             return self._stand_back(tip, pull)
 
         with borrowed(self.repo, self.settings.plugin, base):
@@ -62,15 +65,20 @@ class _Run:
                 return BotResult(f"Nothing new: {pull.url} is current.", pull.url)
             if not pull and (closed := self._declined(project)):
                 return BotResult(f"{closed.url} was closed for this range, and stays so.", closed.url)
+            if taken:  # an error, or nobody would learn why the pull requests have stopped
+                raise BadInput(
+                    f"{self.forge.head.label} holds a person's commits and has no open pull request: "
+                    "open one, delete the branch, or give another --branch"
+                )
             if not self.settings.dry_run:
                 self.head.check_writable(base)  # before a sync that may verify for hours
-            outcome = sync(project)
+            outcome = self._sync(project)
             made = self.repo.head.commit.hexsha
 
         if self.settings.dry_run:
             return BotResult(f"{outcome.diff}\nA dry run: nothing was pushed.".lstrip(), outcome=outcome)
-        if pull and not (pull := self.forge.current()):
-            return BotResult("The pull request was closed during this run: nothing was pushed.", outcome=outcome)
+        if (pull and not (pull := self.forge.current())) or self.head.tip() != tip:
+            return BotResult(_OVERTAKEN, outcome=outcome)
         if made == base:
             return self._withdraw(pull, outcome)
 
@@ -78,18 +86,28 @@ class _Run:
             steps = tuple(replace(step, commit=step.commit and twins[step.commit]) for step in outcome.steps)
             outcome, made = replace(outcome, steps=steps), tip
         elif not self.head.push(made, replacing=tip):
-            return BotResult("Someone moved the branch during this run: nothing was pushed.", outcome=outcome)
+            return BotResult(_OVERTAKEN, outcome=outcome)
         return self._publish(pull, describe(project, outcome, Stamp.of(project, base=base, head=made)), outcome)
+
+    def _sync(self, project: Project) -> Outcome:
+        """A command can find the token in a file and print it. CI masks it in a log, but not in a pull request."""
+        outcome, hidden = sync(project), self.head.token.hidden_in
+        return replace(
+            outcome,
+            verify_command=outcome.verify_command and hidden(outcome.verify_command),
+            failures=tuple(replace(failure, output=hidden(failure.output)) for failure in outcome.failures),
+            notices=tuple(map(hidden, outcome.notices)),
+        )
 
     def _is_replaceable(self, tip: str, base: str, pull: PullRequest | None) -> bool:
         """No person's work would go with the branch: it is the bot's alone, or it was merged as it stands."""
         if tip == self.head.last_pushed() or not own_commits(self.repo, base, tip):
             return True
-        last = None if pull else next(self.forge.pull_requests("closed"), None)
+        last = None if pull else next(self.forge.closed(), None)
         return last is not None and last.merged and self.base.head_of(last.number) == tip
 
     def _declined(self, project: Project) -> PullRequest | None:
-        for pull in self.forge.pull_requests("closed"):
+        for pull in self.forge.closed():
             stamp = Stamp.on(pull)
             if pull.merged or (stamp and stamp.start != project.start.id):
                 break  # all before it started from older pins
@@ -119,17 +137,24 @@ class _Run:
         self.forge.close(pull, reason)  # without a stamp, so that it does not pass for a person's refusal
         return BotResult(f"{reason} Closed {pull.url}.", pull.url, outcome)
 
-    def _stand_back(self, tip: str, pull: PullRequest | None) -> BotResult:
+    def _stand_back(self, tip: str, pull: PullRequest) -> BotResult:
         """Pushes nothing, and only keeps the pull request truthful about what is open."""
         message = f"A person has committed to {self.forge.head.label}: nothing is pushed until it is merged or deleted."
-        stamp = Stamp.on(pull) if pull else None
-        if not pull or not stamp or stamp.head == tip or self.settings.dry_run:
-            return BotResult(message, pull.url if pull else None)
+        before = Stamp.on(pull)
+        if not before or self.settings.dry_run:
+            return BotResult(message, pull.url)
 
         with borrowed(self.repo, self.settings.plugin, tip):
             project = open_project(self.settings)
+            stamp = replace(before, head=tip, inputs=digest(project, tip))
+            if stamp == before:
+                return BotResult(message, pull.url)
             here = project.pin.revision.id if project.pin and not project.pin.branch else stamp.target
             # A sync that goes nowhere looks again at what was left open, and at a failed verification.
-            outcome = sync(replace(project, settings=replace(self.settings, start=here, to=here, fixer=None)))
-        result = self._publish(pull, with_notice(pull.description, outcome, replace(stamp, head=tip)), outcome)
+            outcome = self._sync(replace(project, settings=replace(self.settings, start=here, to=here, fixer=None)))
+
+        latest = self.forge.current()  # with what people have written in it meanwhile
+        if not latest or self.head.tip() != tip:
+            return BotResult(_OVERTAKEN, outcome=outcome)
+        result = self._publish(latest, with_notice(latest.description, outcome, stamp), outcome)
         return replace(result, message=f"{message}\n{result.message}")

@@ -20,20 +20,34 @@ class Token:
     """What it must be allowed, in the forge's own words."""
 
     @property
-    def git_header(self) -> str:
-        return "Authorization: Basic " + base64.b64encode(f"x-access-token:{self.secret}".encode()).decode()
+    def basic(self) -> str:
+        """As git sends it."""
+        return base64.b64encode(f"x-access-token:{self.secret}".encode()).decode()
 
-    def hidden_in(self, answer: str) -> str:
-        """A forge's words on one line. Some quote the token that they refuse."""
-        return " ".join(answer.replace(self.secret, "***").split())
+    def hidden_in(self, text: str) -> str:
+        return text.replace(self.secret, "***").replace(self.basic, "***")
+
+    def quoted(self, answer: str) -> str:
+        """A forge's words on one line. Some repeat the token that they refuse."""
+        return " ".join(self.hidden_in(answer).split())
 
     def refused(self, action: str, answer: str) -> BadInput:
         return BadInput(f"the token in {self.variable} cannot {action} ({answer}); it needs {self.permissions}")
 
 
+def without_tokens() -> dict[str, str]:
+    """The environment, less the tokens. Workflows often hand one out under further names, or inside a URL."""
+    secrets = [re.escape(secret) for name in VARIABLES if (secret := os.environ.get(name, "").strip())]
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name not in VARIABLES and not any(re.search(rf"(?<!\w){secret}(?!\w)", value) for secret in secrets)
+    }
+
+
 @contextmanager
 def take_token(permissions: str) -> Iterator[Token]:
-    """Moves the token out of the environment for a while, so that no command started meanwhile inherits it."""
+    """Moves the token out of the environment for a while, so that no git hook or filter inherits it either."""
     variable = next((name for name in VARIABLES if os.environ.get(name, "").strip()), None)
     if variable is None:
         raise BadInput(f"no token: set {' or '.join(VARIABLES)} to one with {permissions}")
@@ -41,11 +55,7 @@ def take_token(permissions: str) -> Iterator[Token]:
     if not re.fullmatch(r"[!-~]+", secret):  # requests would quote such a header in its error
         raise BadInput(f"{variable} holds more than a token; set it to one with {permissions}")
 
-    # Workflows often hand one token out under several names, or inside a URL.
-    copy = re.compile(rf"(?<!\w){re.escape(secret)}(?!\w)")
-    taken = {
-        name: os.environ.pop(name) for name, value in os.environ.items() if name in VARIABLES or copy.search(value)
-    }
+    taken = {name: os.environ.pop(name) for name in os.environ.keys() - without_tokens().keys()}
     try:
         yield Token(secret, variable, permissions)
     finally:

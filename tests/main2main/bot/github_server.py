@@ -81,6 +81,8 @@ class Fault:
     message: str = "Server Error"
     headers: dict = field(default_factory=dict)
     after_the_work: bool = False
+    body: object = None
+    """In place of the message."""
 
 
 @dataclass
@@ -111,6 +113,8 @@ class GitHub:
         self.requests.append((method, target))
         url = urlsplit(target)
         if not url.path.startswith("/api/"):
+            if self.faults and self.faults[0].method == f"git {method}":
+                return self.faults.pop(0).status, {}, b""
             return self._git(method, url, headers, data)
         if headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {}, {"message": f"Bad credentials: {headers['Authorization']}"}
@@ -118,7 +122,7 @@ class GitHub:
         if fault is None or fault.after_the_work:
             body = json.loads(data) if data else None
             reply = self._graphql(body) if url.path == "/api/graphql" else self._checked(method, url, body)
-        return (fault.status, fault.headers, {"message": fault.message}) if fault else reply
+        return (fault.status, fault.headers, fault.body or {"message": fault.message}) if fault else reply
 
     def _checked(self, method, url, body):
         described, query = operation(method, url.path), dict(parse_qsl(url.query))

@@ -6,12 +6,13 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
+from unittest import mock
 
 import pytest
 import requests
 import yaml
 
+from main2main.steps.walk import sync
 from tests.main2main.bot import gitea_server
 from tests.main2main.bot.gitea_server import Gitea, eventually
 from tests.main2main.bot.scene import WORKER, Scene
@@ -157,7 +158,7 @@ def test_a_commit_pushed_after_the_merge_is_kept(scene, person):
     person.merge(1, "merge")
     late = person.commit({"NOTES": "One more thing.\n"})
     scene.rename("align")
-    scene.bot()
+    assert "delete the branch" in scene.bot(exit_code=2)
     assert person.check_out() == late
 
 
@@ -170,6 +171,50 @@ def test_a_commit_pushed_during_the_run_is_kept(scene, person, gitea):
     scene.rename("align")
     assert "during this run" in scene.bot("--verify", shlex.join(push))
     assert person.check_out() == theirs
+
+
+def test_a_pull_request_is_not_withdrawn_over_a_commit_pushed_during_the_run(scene, person, gitea):
+    end = scene.rename()
+    scene.bot()
+    person.commit({WORKER: "", "vllm_commit.txt": f"{end}\n"}, "main")
+    person.check_out()
+    person.clone.commit({"NOTES": "Mine.\n"})
+
+    def sync_meanwhile(project):
+        person.push()
+        return sync(project)
+
+    with mock.patch("main2main.bot.run.sync", sync_meanwhile):
+        assert "during this run" in scene.bot()
+    assert person.pulls()
+
+
+def test_what_a_person_writes_in_the_body_during_the_run_is_kept(scene, person):
+    scene.remove()
+    scene.bot()
+    person.commit({"NOTES": "Looking into it.\n"})
+
+    def sync_meanwhile(project):
+        person.api("PATCH", "/pulls/1", body=person.pulls()[0]["body"].replace("- [ ]", "- [x]"))
+        return sync(project)
+
+    with mock.patch("main2main.bot.run.sync", sync_meanwhile):
+        scene.bot()
+    assert all(text in person.pulls()[0]["body"] for text in ("- [x]", "Still open"))
+
+    person.api("PATCH", "/pulls/1", state="closed")
+    assert "was closed for this range" in scene.bot()
+
+
+def test_a_run_for_another_base_leaves_the_first_one_s_branch_alone(scene, person):
+    scene.rename()
+    scene.bot()
+    tip = person.check_out()
+    person.check_out("main")
+    person.clone.commit({"NOTES": "Of the release.\n"})
+    person.push("release")
+    assert "another --branch" in scene.bot("--base", "release", exit_code=2)
+    assert person.check_out() == tip
 
 
 def test_what_a_person_closed_stays_closed_until_upstream_moves(scene, person):
@@ -231,9 +276,10 @@ def test_a_token_that_may_only_read_is_refused_before_the_sync(scene, person, gi
 
 def test_the_token_reaches_no_command_hook_file_or_log(scene, person, monkeypatch, tmp_path):
     token = os.environ["MAIN2MAIN_TOKEN"]
-    for name, value in {"GITHUB_TOKEN": "another-token", "GH_TOKEN": token, "GIT_TRACE": tmp_path / "trace"}.items():
+    copies = {"GH_TOKEN": "another-token", "PIP_SOURCE": f"https://x:{token}@example.org"}
+    for name, value in {"GITHUB_TOKEN": "another-token", "GIT_TRACE": tmp_path / "trace", **copies}.items():
         monkeypatch.setenv(name, str(value))
-    for hook in ("pre-push", "reference-transaction"):
+    for hook in ("pre-push", "reference-transaction", "post-checkout"):
         scene.plugin.write({f".git/hooks/{hook}": f"#!/bin/sh\nenv >> {tmp_path}/hooks\n"})
         (scene.plugin.path / ".git/hooks" / hook).chmod(0o755)
     scene.remove()
@@ -243,6 +289,17 @@ def test_the_token_reaches_no_command_hook_file_or_log(scene, person, monkeypatc
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     seen = written.decode(errors="replace") + output + person.pulls()[0]["body"]
     assert not [secret for secret in (token, "another-token", "Authorization: Basic") if secret in seen]
+
+
+def test_a_token_that_a_command_finds_and_prints_is_not_published(scene, person, gitea):
+    token = os.environ["MAIN2MAIN_TOKEN"]
+    scene.plugin.git("remote", "set-url", "origin", f"{gitea.url.replace('//', f'//x:{token}@')}/{person.name}.git")
+    scene.rename()
+    tell = "git remote -v; false"
+    output = scene.bot("--verify", tell, "--fixer", tell, "--format", "markdown")
+    body = person.pulls()[0]["body"]
+    assert "x:***@" in body
+    assert token not in body + output
 
 
 def test_upstream_s_text_pings_nobody_closes_nothing_and_breaks_no_table(scene, person, gitea):
@@ -276,8 +333,10 @@ def test_the_workflow_that_init_writes_runs_in_a_bare_runner_s_shallow_clone(sce
     runner = tmp_path / "runner"
     scene.plugin.git("clone", "-q", "--depth=1", f"{gitea.url}/{person.name}.git", runner)
     step = yaml.safe_load((runner / ".gitea/workflows/main2main.yml").read_text())["jobs"]["adapt"]["steps"][-1]
+    (tmp_path / "main2main").symlink_to(sys.prefix)
     environment = dict.fromkeys(step["env"], os.environ["MAIN2MAIN_TOKEN"]) | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.defpath,
+        "RUNNER_TEMP": tmp_path,
         "HOME": tmp_path,
         "GITHUB_SERVER_URL": gitea.url,
     }
@@ -298,14 +357,14 @@ def test_a_dry_run_or_a_dirty_tree_pushes_nothing(scene, person):
     assert [branch["name"] for branch in person.api("GET", "/branches")] == ["main"]
 
 
-def test_a_failed_verification_keeps_it_a_draft_until_a_person_s_commit_passes(scene, person):
-    verify = "--verify", f'test "$MAIN2MAIN_COMMIT" != {scene.rename()} -o -e MENDED'
+def test_a_failed_verification_keeps_it_a_draft_until_it_passes_also_on_a_person_s_commit(scene, person, tmp_path):
+    verify = "--verify", f'test "$MAIN2MAIN_COMMIT" != {scene.rename()} -o -e NOTES -a -e {tmp_path}/lucky'
     scene.bot(*verify)
     assert person.pulls()[0]["draft"]
     person.commit({"NOTES": "Looking into it.\n"})
     scene.bot(*verify)
     assert "Verification still fails" in person.pulls()[0]["body"]
-    person.commit({"MENDED": ""})
+    (tmp_path / "lucky").touch()
     scene.bot(*verify)
     assert not person.pulls()[0]["draft"]
 

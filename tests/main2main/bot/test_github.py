@@ -28,6 +28,13 @@ def scene(github, tmp_path, monkeypatch):
     return scene
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    waits = []
+    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": waits.append}))
+    return waits
+
+
 def test_the_stand_in_refuses_what_github_does_not_describe():
     create = github_server.operation("POST", "/api/v3/repos/acme/toy/pulls")
     for body in ({"head": "a"}, {"head": "a", "base": "b", "draft": "yes"}, {"head": "a", "base": "b", "labels": []}):
@@ -73,23 +80,42 @@ def test_a_refusal_is_found_on_a_later_page(scene, github):
     assert all(pull["state"] == "closed" for pull in github.pulls)
 
 
-def test_it_waits_out_rate_limits_and_server_errors(scene, github, monkeypatch):
-    waits = []
-    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": waits.append}))
+def test_it_waits_out_rate_limits_and_server_errors(scene, github, waits):
     spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + 1000)}
     github.faults = [
         Fault("GET", 403, "You have exceeded a secondary rate limit"),
         Fault("GET", 429, "Too many requests", {"Retry-After": "7"}),
         Fault("GET", 403, "API rate limit exceeded", spent),
+        Fault("git GET", 503),
+        Fault("git POST", 502),
         Fault("POST", 502),
     ]
     scene.rename()
     scene.bot()
-    assert waits == [60, 7, pytest.approx(1000, abs=60), 0.5]
-    assert len(github.pulls) == 1
+    assert waits == [60, 7, pytest.approx(1000, abs=60), 0.5, 1, 0.5]
+
+    github.faults = [Fault("POST", 200, body={"errors": [{"message": "API rate limit exceeded"}]}, headers=spent)]
+    scene.remove()
+    scene.bot()
+    assert waits[6:] == [pytest.approx(1000, abs=60)]
+    assert [pull["draft"] for pull in github.pulls] == [True]
 
 
-def test_a_lost_answer_opens_no_second_pull_request(scene, github):
+def test_a_forge_that_stays_down_is_not_blamed_on_the_user(scene, github, waits):
+    github.faults = [Fault("GET", 502, body=b"<h1>Bad Gateway</h1>")] * 5
+    assert "failed (502 Bad Gateway)" in scene.bot(exit_code=2)
+    assert len(waits) == 4
+
+
+def test_a_push_refused_for_a_workflow_names_that_permission(scene, github):
+    hook = github.folder / "acme/toy.git/hooks/pre-receive"
+    hook.write_text("#!/bin/sh\necho refusing to allow a GitHub App to create or update workflow\nexit 1\n")
+    hook.chmod(0o755)
+    scene.rename()
+    assert "Workflows: write" in scene.bot(exit_code=2)
+
+
+def test_a_lost_answer_opens_no_second_pull_request(scene, github, waits):
     github.faults = [Fault("POST", 502, after_the_work=True)]
     scene.rename()
     assert "/pull/1: ready" in scene.bot()

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from main2main.init import workflow
+from main2main.settings import Settings
 from tests.main2main.bot.downloads import program
 from tests.main2main.bot.scene import Scene
 
@@ -32,7 +33,7 @@ def test_our_workflows_and_the_action_that_they_use_pass_actionlint():
 @pytest.mark.parametrize(("forge", "source"), [("github", None), ("gitea", "git+https://example.org/graft@ab")])
 def test_the_workflow_that_init_writes_passes_actionlint(tmp_path, forge, source):
     path = tmp_path / "main2main.yml"
-    path.write_text(workflow.render(forge, Path("my plugin"), source, "ruff==0.14.0"))
+    path.write_text(workflow.render(Settings(forge=forge), Path("my plugin"), source, "ruff==0.14.0"))
     done = actionlint(path)
     assert done.returncode == 0, done.stdout
 

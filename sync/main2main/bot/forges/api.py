@@ -8,6 +8,7 @@ from typing import Any
 
 import requests
 import tenacity
+from requests.exceptions import ChunkedEncodingError
 from urllib3.util import Retry
 
 from main2main.bot.token import Token
@@ -48,23 +49,39 @@ class Api:
         url = self.url + path if path.startswith("/") else path
         try:
             response: requests.Response = _retrying(self._session.request, method, url, timeout=60, **options)
-            answer = response.json()
-        except requests.JSONDecodeError:
-            raise ApiError(f"{url} answered {response.status_code}, and not in JSON; is --forge-url right?") from None
         except requests.RequestException as error:
             raise ApiError(f"cannot reach {self.url} ({type(error).__name__})") from None
-        if response.ok:
+        if _json(response) is None and not _worth_repeating(response):
+            raise ApiError(
+                f"{url} answered {response.status_code}, and not in JSON; are --forge and --forge-url right?"
+            )
+        if response.ok and not _rate_limited(response):
             return response
-        said = self._token.hidden_in(f"{response.status_code} {answer.get('message', '')} {answer.get('errors') or ''}")
+        said = self._token.quoted(f"{response.status_code} {_complaint(response) or response.reason}")
         if response.status_code in _REFUSALS and not _rate_limited(response):
             raise self._token.refused(f"{method} {url}", said)
         raise ApiError(f"{method} {url} failed ({said})")
 
 
+def _json(response: requests.Response) -> Any:
+    try:
+        return response.json()
+    except requests.JSONDecodeError:
+        return None
+
+
+def _complaint(response: requests.Response) -> str:
+    answer = _json(response)
+    parts = (answer.get("message"), answer.get("errors")) if isinstance(answer, dict) else ()
+    return " ".join(str(part) for part in parts if part)
+
+
 def _rate_limited(response: requests.Response) -> bool:
-    return response.status_code == HTTPStatus.TOO_MANY_REQUESTS or (
-        response.status_code == HTTPStatus.FORBIDDEN
-        and ("Retry-After" in response.headers or "rate limit" in response.text)
+    """GitHub says so with 429, with 403, and from GraphQL even with 200."""
+    return (
+        response.status_code == HTTPStatus.TOO_MANY_REQUESTS
+        or (response.status_code == HTTPStatus.FORBIDDEN and "Retry-After" in response.headers)
+        or "rate limit" in _complaint(response)
     )
 
 
@@ -72,13 +89,13 @@ def _worth_repeating(response: requests.Response) -> bool:
     return response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR or _rate_limited(response)
 
 
-def pause(response: requests.Response | None, attempt: int) -> float:
+def pause(attempt: int, response: requests.Response | None = None) -> float:
     """Seconds to wait before trying again, by the rules that GitHub documents."""
     if response is not None:
         if after := response.headers.get("Retry-After"):
             return Retry().parse_retry_after(after)
-        if response.headers.get("x-ratelimit-remaining") == "0":
-            return max(1, int(response.headers["x-ratelimit-reset"]) - time.time())
+        if response.headers.get("x-ratelimit-remaining") == "0" and (end := response.headers.get("x-ratelimit-reset")):
+            return max(1, int(end) - time.time())
         if _rate_limited(response):
             return 60 * attempt
     return 0.25 * 2.0**attempt
@@ -86,12 +103,12 @@ def pause(response: requests.Response | None, attempt: int) -> float:
 
 def _wait(state: tenacity.RetryCallState) -> float:
     assert state.outcome
-    return pause(None if state.outcome.failed else state.outcome.result(), state.attempt_number)
+    return pause(state.attempt_number, None if state.outcome.failed else state.outcome.result())
 
 
 # Every request of ours can be repeated: a forge refuses a second pull request for the same branch.
 _retrying = tenacity.Retrying(
-    retry=tenacity.retry_if_exception_type((requests.ConnectionError, requests.Timeout))
+    retry=tenacity.retry_if_exception_type((requests.ConnectionError, requests.Timeout, ChunkedEncodingError))
     | tenacity.retry_if_result(_worth_repeating),
     wait=_wait,
     stop=tenacity.stop_after_attempt(ATTEMPTS),

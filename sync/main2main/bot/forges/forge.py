@@ -26,6 +26,7 @@ class Description:
 class PullRequest:
     number: int
     url: str
+    base: str
     merged: bool
     description: Description
     node: str = ""
@@ -66,8 +67,8 @@ class Forge(ABC):
         """From the address of the site, or of the API itself."""
 
     @abstractmethod
-    def pull_requests(self, state: State) -> Iterator[PullRequest]:
-        """Newest first, fetched as they are read."""
+    def _from_head(self, state: State) -> Iterator[PullRequest]:
+        """Into any base. Newest first, fetched as they are read."""
 
     @abstractmethod
     def update(self, pull: PullRequest, description: Description) -> None: ...
@@ -80,7 +81,18 @@ class Forge(ABC):
         return self.head.repository != self.base.repository
 
     def current(self) -> PullRequest | None:
-        return next(self.pull_requests("open"), None)
+        other = None
+        for pull in self._from_head("open"):
+            if pull.base == self.base.name:
+                return pull
+            other = pull
+        if other:  # rebuilding the branch would fill that one with this base's commits
+            raise BadInput(f"{self.head.label} is in use for {other.url}, into {other.base}; give another --branch")
+        return None
+
+    def closed(self) -> Iterator[PullRequest]:
+        """Newest first."""
+        return (pull for pull in self._from_head("closed") if pull.base == self.base.name)
 
     def create(self, description: Description) -> PullRequest:
         try:

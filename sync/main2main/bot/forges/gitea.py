@@ -15,10 +15,10 @@ class Gitea(Forge):
     def api_url(url: str) -> str:
         return url.removesuffix("/api/v1") + "/api/v1"
 
-    def pull_requests(self, state: State) -> Iterator[PullRequest]:
+    def _from_head(self, state: State) -> Iterator[PullRequest]:
         for pull in self.api.pages(self.pulls, state=state, limit=50):
             # Once a branch is deleted, only `label` still has its name.
-            if self._is_head(pull["head"]["repo"], pull["head"]["label"]) and pull["base"]["label"] == self.base.name:
+            if self._is_head(pull["head"]["repo"], pull["head"]["label"]):
                 yield _read(pull)
 
     def update(self, pull: PullRequest, description: Description) -> None:
@@ -39,4 +39,4 @@ def _fields(description: Description) -> dict[str, str]:
 def _read(pull: Any) -> PullRequest:
     title: str = pull["title"]
     description = Description(title.removeprefix(_DRAFT), pull["body"], title.startswith(_DRAFT))
-    return PullRequest(pull["number"], pull["html_url"], pull["merged"], description)
+    return PullRequest(pull["number"], pull["html_url"], pull["base"]["label"], pull["merged"], description)

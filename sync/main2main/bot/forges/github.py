@@ -19,8 +19,8 @@ class GitHub(Forge):
             return f"https://api.{host.removeprefix('api.')}"
         return url.removesuffix("/api/v3") + "/api/v3"
 
-    def pull_requests(self, state: State) -> Iterator[PullRequest]:
-        for pull in self.api.pages(self.pulls, state=state, head=self.head.label, base=self.base.name, per_page=100):
+    def _from_head(self, state: State) -> Iterator[PullRequest]:
+        for pull in self.api.pages(self.pulls, state=state, head=self.head.label, per_page=100):
             if self._is_head(pull["head"]["repo"], pull["head"]["ref"]):
                 yield _read(pull)
 
@@ -47,4 +47,5 @@ class GitHub(Forge):
 
 def _read(pull: Any) -> PullRequest:
     description = Description(pull["title"], pull["body"] or "", pull.get("draft", False))
-    return PullRequest(pull["number"], pull["html_url"], bool(pull["merged_at"]), description, pull["node_id"])
+    base, merged = pull["base"]["ref"], bool(pull["merged_at"])
+    return PullRequest(pull["number"], pull["html_url"], base, merged, description, pull["node_id"])
