@@ -54,6 +54,16 @@ def steps(plugin, path=WORKFLOW):
     return yaml.safe_load(plugin.read(path))["jobs"]["adapt"]["steps"]
 
 
+def install(tmp_path, monkeypatch, record):
+    """Leaves what pip records of an installation."""
+    installed = tmp_path / "site/vllm_graft-0.1.0.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: vllm-graft\nVersion: 0.1.0\n")
+    if record:
+        (installed / "direct_url.json").write_text(json.dumps(record))
+    monkeypatch.syspath_prepend(installed.parent)
+
+
 def test_it_detects_package_pin_release_guard_and_formatter(tmp_path):
     pins = {".github/vllm-main-verified.commit": "abc\n", ".github/vllm-release-tag.commit": "v0.19.0\n"}
     plugin = plugin_with(tmp_path, {"vllm_toy/compat.py": GUARD, ".pre-commit-config.yaml": HOOKS, **pins})
@@ -65,7 +75,7 @@ def test_it_detects_package_pin_release_guard_and_formatter(tmp_path):
         "guard": 'vllm_version_is("{release}")',
         "format-with": "ruff format --force-exclude",
     }
-    assert steps(plugin)[2]["run"].endswith(" ruff==0.14.0")
+    assert steps(plugin)[2]["run"].endswith(" ruff==0.14.0\n")
 
 
 def test_without_a_release_file_the_guard_s_calls_name_the_release(tmp_path):
@@ -94,6 +104,7 @@ def test_a_missing_pin_comes_from_the_requirement(tmp_path, files, pin, release)
         ({"pyproject.toml": "[tool.ruff.lint]\n[tool.black]\n"}, "black"),
         ({".style.yapf": "", "ruff.toml": ""}, "yapf --in-place"),
         ({"pyproject.toml": "[tool.ruff]\n"}, "ruff format --force-exclude"),
+        ({"pyproject.toml": "[tool.ruff]\n", ".pre-commit-config.yaml": "- repo: r\n  hooks:\n  - id: ruff\n"}, None),
         ({}, None),
     ],
 )
@@ -128,11 +139,31 @@ def test_a_pyproject_that_cannot_be_added_to_is_left_alone(tmp_path, pyproject):
 
 
 def test_a_plugin_in_a_subfolder_on_gitea(tmp_path):
-    repo = Repo.create(tmp_path / "repo", {"my plugin/vllm_toy/__init__.py": "import vllm\n", ".gitea/keep": ""})
+    hooks = HOOKS.replace("v0.14.0", "9c89adb  # frozen: v0.14.0")
+    files = {"my plugin/vllm_toy/__init__.py": "import vllm\n", ".gitea/keep": "", ".pre-commit-config.yaml": hooks}
+    repo = Repo.create(tmp_path / "repo", files)
     init(repo.path / "my plugin")
-    command = steps(repo, ".gitea/workflows/main2main.yml")[-1]["run"]
+    install, command = (step["run"] for step in steps(repo, ".gitea/workflows/main2main.yml")[-2:])
+    assert "ruff==0.14.0" in install
     assert "--forge gitea" in command
-    assert command.endswith("--plugin 'my plugin'")
+    assert command.endswith("--plugin 'my plugin'\n")
+
+
+def test_on_gitea_it_does_not_hide_the_workflows_that_run_today(tmp_path):
+    plugin = plugin_with(tmp_path, {".github/workflows/ci.yml": ""})
+    init(plugin.path, "--forge", "gitea", "--forge-url", "https://git.example.org")
+    assert not (plugin.path / ".gitea").exists()
+    assert steps(plugin)[-1]["run"].endswith("main2main bot --forge gitea\n")
+
+
+@pytest.mark.parametrize(
+    ("host", "files", "asks"), [("github.com", {".gitea/keep": ""}, False), ("git.example.org", {}, True)]
+)
+def test_origin_decides_the_forge_or_raises_the_question(tmp_path, host, files, asks):
+    plugin = plugin_with(tmp_path, files)
+    plugin.git("remote", "add", "origin", f"git@{host}:acme/toy.git")
+    assert ("--forge gitea" in init(plugin.path)) == asks
+    assert "--forge github" in steps(plugin)[-1]["run"]
 
 
 def test_outside_a_repository(tmp_path):
@@ -152,13 +183,19 @@ def test_outside_a_repository(tmp_path):
     ],
 )
 def test_the_workflow_installs_from_where_this_copy_came_or_asks(tmp_path, monkeypatch, record, source):
-    installed = tmp_path / "site/vllm_graft-0.1.0.dist-info"
-    installed.mkdir(parents=True)
-    (installed / "METADATA").write_text("Name: vllm-graft\nVersion: 0.1.0\n")
-    if record:
-        (installed / "direct_url.json").write_text(json.dumps(record))
-    monkeypatch.syspath_prepend(installed.parent)
-
+    install(tmp_path, monkeypatch, record)
     plugin = plugin_with(tmp_path, {})
     assert ("Fill in MAIN2MAIN_SOURCE" in init(plugin.path)) == (source is None)
     assert steps(plugin)[2]["env"] == {"MAIN2MAIN_SOURCE": source or ""}
+
+
+def test_a_copy_installed_from_a_clone_names_the_clone_s_published_commit(tmp_path, monkeypatch):
+    clone = Repo.create(tmp_path / "my clone", {})
+    published = clone.head
+    clone.git("remote", "add", "origin", "https://user:secret@example.org/acme/graft.git")
+    clone.git("update-ref", "refs/remotes/origin/HEAD", published)
+    clone.commit(subject="Not pushed")
+    install(tmp_path, monkeypatch, {"url": clone.path.as_uri(), "dir_info": {"editable": True}})
+    plugin = plugin_with(tmp_path, {})
+    init(plugin.path)
+    assert steps(plugin)[2]["env"] == {"MAIN2MAIN_SOURCE": f"git+https://example.org/acme/graft@{published}"}

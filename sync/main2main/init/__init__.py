@@ -4,9 +4,10 @@ import tomllib
 from dataclasses import asdict, replace
 from pathlib import Path
 
-import git
 import tomlkit
 
+from main2main.bot.address import GITHUB, origin
+from main2main.bot.checkout import open_checkout
 from main2main.bot.forges import FORGES
 from main2main.discovery import load_plugin
 from main2main.errors import BadInput
@@ -23,9 +24,13 @@ _FOR_ONE_RUN = {"plugin", "format", "start", "to", "oldest", "dry_run"}
 def init(settings: Settings) -> list[str]:
     """Returns what to tell the user."""
     root = settings.plugin.resolve()
-    top = _top_of_repository(root)
+    with open_checkout(root) as repo:
+        top, remote = Path(repo.working_dir).resolve(), origin(repo)
+    on_github = remote is not None and remote.url == GITHUB
+    on_gitea = not on_github and any((top / folder).is_dir() for folder in (".gitea", ".forgejo"))
     plugin = load_plugin(root, settings.package, settings.exclude)
-    required, guard, formatter = required_versions(root), detect_guard(plugin), detect_formatter(root)
+    required, guard = required_versions(root), detect_guard(plugin)
+    formatter = detect_formatter(root) or detect_formatter(top)
     found = replace(
         settings,
         package=settings.package or plugin.package,
@@ -33,7 +38,7 @@ def init(settings: Settings) -> list[str]:
         release=settings.release or detect_release(root) or (guard.release if guard else None) or required.oldest,
         guard=settings.guard or (guard.template if guard else None),
         format_with=settings.format_with or (formatter.command if formatter else None),
-        forge="gitea" if (top / ".gitea").is_dir() or (top / ".forgejo").is_dir() else settings.forge,
+        forge="gitea" if on_gitea else settings.forge,
     )
 
     lines = _configure(root / "pyproject.toml", found)
@@ -47,17 +52,12 @@ def init(settings: Settings) -> list[str]:
     path, source = workflow.path(top, found.forge), workflow.install_source()
     if not source and not (top / path).exists():
         to_do.append(f"Fill in MAIN2MAIN_SOURCE in {path}: this copy was not installed from a URL that CI can reach.")
-    text = workflow.render(found.forge, root.relative_to(top), source, formatter.requirement if formatter else None)
+    text = workflow.render(found, root.relative_to(top), source, formatter.requirement if formatter else None)
     lines.append(_create(top, path, text))
+    if remote and not on_github and found.forge == "github" and not found.forge_url:
+        to_do.append(f"If {remote.url} is Gitea or Forgejo and not GitHub Enterprise, say `--forge gitea` in {path}.")
     to_do.append(f"Add the repository secret MAIN2MAIN_TOKEN: a token with {FORGES[found.forge].PERMISSIONS}.")
     return [*lines, "", "Next:", *(f"- {item}" for item in [*to_do, "Commit these files."])]
-
-
-def _top_of_repository(root: Path) -> Path:
-    top = root.is_dir() and git.Git(root).rev_parse("--show-toplevel", with_exceptions=False)
-    if not top:
-        raise BadInput(f"{root} is not a folder in a git repository")
-    return Path(top).resolve()
 
 
 def _configure(path: Path, settings: Settings) -> list[str]:
