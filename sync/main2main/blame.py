@@ -33,7 +33,7 @@ class Blame:
         """The class that got a member in the revision in which another lost it."""
         before, after = self.history.revisions[at - 1 : at + 1]
         name = terms.leaf(member)
-        paths = self.history.archive.diff(before, after).result().touching(name) if member.count(".") > 1 else []
+        paths = self.history.archive.diff(before, after).result().containing(name) if member.count(".") > 1 else []
         had = {cls.term for cls in self.worlds[before].providers(paths, name)}
         heirs = [cls.term for cls in self.worlds[after].providers(paths, name) if cls.term not in had]
         return heirs[0] if len(heirs) == 1 else None

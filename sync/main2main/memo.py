@@ -4,13 +4,17 @@ import functools
 import hashlib
 import os
 import pickle
+import shutil
 import sys
+import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+_IDLE_SECONDS = 7 * 24 * 3600
 
 
 def digest(*parts: bytes | str) -> str:
@@ -38,6 +42,13 @@ class Memo:
     def put(self, key: str, value: object) -> None:
         partial = self._folder / f"{key}.{os.getpid()}"
         with suppress(OSError):  # A cache that cannot be written only costs time.
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self._folder.exists():
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._drop_idle_versions()
             partial.write_bytes(zlib.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL), 1))
             partial.replace(self._folder / key)
+
+    def _drop_idle_versions(self) -> None:
+        for folder in self._folder.parent.iterdir():
+            if time.time() - folder.stat().st_mtime > _IDLE_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)

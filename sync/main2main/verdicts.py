@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from main2main.changes import SignatureChanged
 from main2main.checks.problem import Problem, dotted
 from main2main.findings import Finding, Kind, Role, Severity, Site, Span
 from main2main.plugin import Plugin
@@ -45,7 +46,9 @@ def findings(plugin: Plugin, verdicts: Iterable[Verdict]) -> list[Finding]:
                 problem.change,
                 accepted=_accepted(plugin.files[file], site),
             )
-            key = file, span, problem.kind, cause, problem.symbol if problem.role is Role.CLASS else None
+            # A call's message lists all that is wrong with its arguments, while a class may lack several methods.
+            aspect = None if isinstance(problem.change, SignatureChanged) else problem.kind
+            key = file, span, cause, aspect, problem.symbol if problem.role is Role.CLASS else None
             found[key] = _joined(found[key], finding) if key in found else finding
     return sorted(found.values(), key=lambda each: (each.site.file, each.site.line, each.site.span, each.symbol))
 

@@ -30,8 +30,8 @@ def check(use: Subclass, case: Case) -> Iterator[Problem]:
             if "abstractmethod" in method.decorators and _enforces(case.new, cls):
                 yield _unimplemented(method, f"is abstract, so `{cls.name}` cannot be instantiated", Severity.BREAK)
             elif method.only_raises and _is_new_hook(case, use, method) and (callers := _callers(case, method)):
-                reached = any(_is_reached(case, caller, classes) for caller in callers)
-                fault = f"only raises, and `{short(callers[0].term)}` now calls it"
+                reached = [caller for caller in callers if _is_reached(case, caller, classes)]
+                fault = f"only raises, and `{short((reached or callers)[0].term)}` now calls it"
                 yield _unimplemented(method, fault, Severity.BREAK if reached else Severity.DRIFT)
 
 
@@ -76,5 +76,5 @@ def _is_reached(case: Case, caller: Function, classes: list[Class]) -> bool:
     """The plugin calls the caller, or inherits it."""
     if case.new.method(classes, caller.name) is caller:
         return True
-    uses = (use for _, use, _ in case.catalogue.all(Call) if terms.leaf(use.term) == caller.name)
-    return any(case.new.function(use.term) is caller for use in uses)
+    uses = (use for _, use, _ in case.catalogue.all(Call) if use.term.endswith(caller.name))
+    return caller.name in case.catalogue.called and any(case.new.function(use.term) is caller for use in uses)

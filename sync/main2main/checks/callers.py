@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from main2main.checks.problem import Case
 from main2main.index import outline, terms
-from main2main.index.definitions import Function
+from main2main.index.definitions import Class, Function
 from main2main.index.terms import Term
 from main2main.signature import Passing, Signature
 
@@ -27,6 +27,7 @@ class Callers:
     """Without `self`."""
     known: tuple[Term, ...] = ()
     """Modules that are known to call it, besides its own."""
+    overrider: Class | None = None
 
     def pass_by_name(self, parameter: str) -> bool:
         return self._call_as_layer(parameter) or any(parameter in call.keywords for call in self._calls(parameter))
@@ -49,16 +50,14 @@ class Callers:
         return any(f"{owner}(" in user.text and f"{parameter}={parameter}" in user.text for user in users)
 
     def _is_shadowed(self, caller: Function) -> bool:
-        """The plugin overrides the caller and does not go on to it."""
-        world = self.case.new
-        if f"self.{self._name}(" not in caller.text:
+        """The class that overrides this function also overrides the caller, and does not go on to it."""
+        classes = self.case.new.classes(self.overrider) if self.overrider else []
+        if not any(caller in cls.methods for cls in classes):
             return False
-        for method in self.case.catalogue.methods.get(caller.name, ()):
-            cls, own = world.cls(method.owner), world.function(method.term)
-            overrides = cls and world.method(world.classes(cls)[1:], caller.name) is caller
-            if overrides and own and f".{caller.name}(" not in own.body:
-                return True
-        return False
+        own = [
+            method for cls in classes if not cls.is_upstream and (method := self.case.new.method([cls], caller.name))
+        ]
+        return any(f".{caller.name}(" not in method.body for method in own)
 
     def _calls(self, parameter: str) -> Iterator[_Arguments]:
         """Calls are matched by name, so those that this function could not take are left out."""

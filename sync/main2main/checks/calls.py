@@ -56,25 +56,27 @@ def compare(use: Call, before: Callee | None, after: Callee, case: Case) -> Iter
     faults = list(_misfits(use, new))
     if changed and not any(_misfits(use, old)):
         faults += [shift for shift in _shifts(use, old, new) if shift.parameter not in dict(faults)]
-    lacking = [
-        each for each in faults if each.phrase == _NEEDS or (new.get(each.parameter) and not old.get(each.parameter))
-    ]
-    surplus = [each for each in faults if each not in lacking]
+    lacking = [name for name, phrase in faults if phrase == _NEEDS or (new.get(name) and not old.get(name))]
     added, removed = _FIELDS if after.is_record else _PARAMETERS
     term = (before or after).term
-    for kind, group in ((added, lacking), (removed, surplus)):
-        for fault in group:
-            yield Problem(
-                kind,
-                terms.step(term, fault.parameter) if after.is_record and fault.parameter != "*" else term,
-                Role.CALL,
-                sentence(short(term), group),
-                f"Pass {listed(dict(group))}." if kind is added else "Pass only the arguments that it takes.",
-                f"{terms.leaf(term)}{old}" if old != new else "",
-                f"{terms.leaf(after.term)}{new}",
-                SignatureChanged(terms.place(after.term), old, new),
-                detail=fault.parameter,
-            )
+    for name, _ in faults:
+        yield Problem(
+            added if name in lacking else removed,
+            terms.step(term, name) if after.is_record and name != "*" else term,
+            Role.CALL,
+            sentence(short(term), faults),
+            _advice(lacking, len(faults) > len(lacking)),
+            f"{terms.leaf(term)}{old}" if old != new else "",
+            f"{terms.leaf(after.term)}{new}",
+            SignatureChanged(terms.place(after.term), old, new),
+            detail=name,
+        )
+
+
+def _advice(lacking: list[str], has_surplus: bool) -> str:
+    if not lacking:
+        return "Pass only the arguments that it takes."
+    return f"Pass {listed(lacking)}" + (", and drop what it does not take." if has_surplus else ".")
 
 
 def _misfits(call: Call, signature: Signature) -> Iterator[Fault]:

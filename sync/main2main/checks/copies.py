@@ -70,19 +70,27 @@ def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
 def _namesakes(use: Def, case: Case) -> Iterator[tuple[Function, Function, Function]]:
     """With no link to follow: the plugin's function, and each upstream one of its name, before and after an edit."""
     name = terms.leaf(use.term)
-    hunks = case.history.diff.edited.get(name, {})
-    own = case.new.function(use.term) if hunks and len(hunks) <= _COMMON_NAME else None
-    for module in filter(None, map(case.old.upstream.file, hunks)) if own else ():
+    edits = case.history.diff.edited.get(name, {})
+    own = case.new.function(use.term) if 0 < len(edits) <= _COMMON_NAME else None
+    if own is None:
+        return
+    # Many classes have a method of one name, so there the edit must have removed a line that the plugin's has.
+    paths = [
+        path
+        for path, hunks in edits.items()
+        if not use.owner or any(row in hunk for row in _rows(own) for hunk in hunks)
+    ]
+    for module in filter(None, map(case.old.upstream.file, paths)):
         for original in (each for each in module.functions() if each.name == name):
             edited = case.new.function(original.term)
-            if own and edited and edited is not original and _shares_rows(own, original):
+            if edited and edited is not original and len(_rows(own) & _rows(original)) >= 2:
                 yield own, original, edited
 
 
-def _shares_rows(own: Function, original: Function) -> bool:
-    """A quick look before parsing."""
-    mine, theirs = ({row.strip() for row in each.body.split("\n") if len(row.strip()) > 20} for each in (own, original))
-    return len(mine & theirs) >= 2
+@functools.lru_cache(maxsize=64)
+def _rows(function: Function) -> set[str]:
+    """The longer lines as they are written, for a quick look before parsing."""
+    return {row for row in map(str.strip, function.body.split("\n")) if len(row) > 20}
 
 
 def _is_copy(own: Function, original: Function) -> bool:
@@ -211,7 +219,8 @@ def _lines(function: Function) -> list[Line]:
             inner = [each for name in _BLOCKS for each in getattr(node, name, ())]
             if hasattr(node, "lineno"):
                 last = getattr(inner[0], "lineno", node.lineno) - 1 if inner else getattr(node, "end_lineno", 0)
-                rows = [row.strip() for row in source[node.lineno : max(last, node.lineno) + 1]]
+                first, *others = source[node.lineno : max(last, node.lineno) + 1]
+                rows = [row.strip() for row in (first.encode()[getattr(node, "col_offset", 0) :].decode(), *others)]
                 text = " ".join(row for row in rows if row and not row.startswith("#"))
                 tokens = [token.replace("'", '"') for token in _TOKEN.findall("\n".join(rows)) if token[0] != "#"]
                 yield Line(tuple(tokens), node.lineno - function.node.lineno, text)

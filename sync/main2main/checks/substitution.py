@@ -10,6 +10,7 @@ from main2main.checks.faults import Fault, sentence
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
+from main2main.index.definitions import Class
 from main2main.index.terms import Term
 from main2main.signature import Parameter, Passing, Signature
 
@@ -22,11 +23,17 @@ class Original(NamedTuple):
 
 
 def problems(
-    kind: Kind, own: Signature, before: Original, after: Original, case: Case, callers: tuple[Term, ...] = ()
+    kind: Kind,
+    own: Signature,
+    before: Original,
+    after: Original,
+    case: Case,
+    callers: tuple[Term, ...] = (),
+    overrider: Class | None = None,
 ) -> Iterator[Problem]:
     old, new = before.signature.without_self(), after.signature.without_self()
     own = own.bound() if new != after.signature else own.without_self()
-    faults = list(_faults(own, old, new, Callers(case, after.term, new, callers)))
+    faults = list(_faults(own, old, new, Callers(case, after.term, new, callers, overrider)))
     # Where the plugin calls it too, one revision cannot tell whether upstream's callers ever run beside it.
     is_latent = case.is_audit and terms.leaf(after.term.removesuffix(".__init__")) in case.catalogue.called
     for fault in faults:

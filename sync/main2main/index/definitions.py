@@ -77,7 +77,7 @@ class Source:
 class Statement(Source):
     """A statement of a module or class that is not a definition. Its term is that of the scope."""
 
-    @cached_property
+    @property
     def nodes(self) -> list[ast.stmt]:
         return outline.parse(self.text)
 
@@ -234,7 +234,7 @@ class Class(Definition, Scope):
 
 
 class Function(Definition):
-    @cached_property
+    @property
     def node(self) -> Def | ast.ClassDef:
         return _definition(self.text)
 
@@ -268,12 +268,12 @@ class Function(Definition):
     def is_property(self) -> bool:
         return any(name.endswith("property") for name in self.decorators)
 
-    @cached_property
+    @property
     def code(self) -> list[ast.stmt]:
         """The body without its docstring."""
         return self.node.body[1:] if ast.get_docstring(self.node, clean=False) is not None else self.node.body
 
-    @property
+    @cached_property
     def only_raises(self) -> bool:
         return "raise " in self.text and len(self.code) == 1 and isinstance(self.code[0], ast.Raise)
 
@@ -281,8 +281,7 @@ class Function(Definition):
     def may_store(self) -> set[str]:
         return {name for pattern in _MAY_STORE for name in pattern.findall(self.text)}
 
-    @cached_property
-    def _reading(self) -> Reader:
+    def _read(self) -> Reader:
         parent = self.term.rpartition(".")[0]
         is_method = "." in parent and not parent.endswith(terms.LOCALS)
         reader = self.reader(step(self.term, terms.LOCALS), parent if is_method else UNKNOWN)
@@ -291,20 +290,21 @@ class Function(Definition):
             reader.block(self.node.body)
         return reader
 
-    @property
+    @cached_property
     def stores(self) -> dict[str, list[Binding]]:
-        return self._reading.stores
+        return self._read().stores
 
     @cached_property
     def locals(self) -> dict[str, Entry]:
-        return self.entries_of(self._reading, self._reading.names)
+        reader = self._read()
+        return self.entries_of(reader, reader.names)
 
     @cached_property
     def truth(self) -> Condition:
         """The test that the function wraps, if that is all that it does."""
         match self.code:
             case [*before, ast.Return(ast.expr() as test)] if all(isinstance(each, _SETUP) for each in before):
-                return self._reading.condition(test)
+                return self._read().condition(test)
         return UNDECIDED
 
 
@@ -326,6 +326,7 @@ def _definitions_around(node: ast.AST, line: int) -> Iterator[Def | ast.ClassDef
             yield from _definitions_around(child, line)
 
 
+@functools.lru_cache(maxsize=128)  # Trees are large, and what is asked of them is kept.
 def _definition(text: str) -> Def | ast.ClassDef:
     match outline.parse(text):
         case [ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as node]:

@@ -1,7 +1,7 @@
 """The changed lines between two revisions, and the names that they are about."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 HUNK_HEADER = r"^[[:space:]]*((class|def|async def) .*)$"
@@ -11,10 +11,8 @@ _SEPARATORS = bytes(code if chr(code).isalnum() or code == ord("_") or code > 12
 _DEFINITION = re.compile(r"(?:def|class) (\w+)")
 _FUNCTION = re.compile(r"def (\w+)")
 _SETS = re.compile(r"\n([-+]) +self\.(\w+)(?::| =)")
-_BOUND = re.compile(r"""^[-+] *(?:(?:self|cls)\.|["'])?(\w+)(?:["']?: | = |["']?,?$| as )""", re.MULTILINE)
-_BINDS_SEVERAL = re.compile(r"^[-+] *((?:from |import |self\.register_|setattr|\(?[\w.]+, .* = ).*)", re.MULTILINE)
-
-
+_BOUND = re.compile(r"""\n- *+(?:(?:self|cls)\.|["'])?(\w++)(?:["']?: | = |["']?,?(?=\n)| as )""")
+_BINDS_SEVERAL = re.compile(r"\n- *+((?:from |import |self\.register_|setattr|\(?[\w.]++, [^=\n]*+= ).*)")
 _WRAPS = re.compile(r"\.(?<!self\.)(\w++) = \[(\w+)\]\n")
 
 
@@ -27,6 +25,7 @@ class Diff:
     hunks: dict[str, str]
     """By file, without context."""
     backwards: bool = False
+    _touching: dict[str, list[str]] = field(default_factory=dict, init=False)
 
     def removed(self, path: str) -> list[str]:
         return self._lines(path, "+" if self.backwards else "-")
@@ -38,43 +37,48 @@ class Diff:
         return [line[1:].strip() for line in self.hunks.get(path, "").split("\n") if line.startswith(sign)]
 
     @cached_property
-    def _files(self) -> dict[str, set[str]]:
-        return {path: words_in(hunks) for path, hunks in self.hunks.items()}
+    def _vocabulary(self) -> tuple[set[str], dict[str, str]]:
+        """All words, and each file's as one string: as sets they would take ten times the memory."""
+        every, by_file = set[str](), {}
+        for path, hunks in self.hunks.items():
+            words = words_in(hunks)
+            every |= words
+            by_file[path] = f" {' '.join(words)} "
+        return every, by_file
 
-    @cached_property
+    @property
     def words(self) -> set[str]:
-        return set[str]().union(*self._files.values())
-
-    @cached_property
-    def _touching(self) -> dict[str, list[str]]:
-        return {}
+        return self._vocabulary[0]
 
     def touching(self, word: str) -> list[str]:
+        """The files that have the whole word. For only a few words, `containing` is quicker."""
         if word not in self._touching:
-            self._touching[word] = (
-                [path for path, words in self._files.items() if word in words] if word in self.words else []
-            )
+            spaced, files = f" {word} ", self._vocabulary[1] if word in self.words else {}
+            self._touching[word] = [path for path, words in files.items() if spaced in words]
         return self._touching[word]
+
+    @cached_property
+    def _old_files(self) -> dict[str, str]:
+        return {path: hunks for path, hunks in self.hunks.items() if not hunks.startswith("@@ -0,0 ")}
 
     def containing(self, text: str) -> list[str]:
         return [path for path, hunks in self.hunks.items() if text in hunks]
 
     @cached_property
-    def edited(self) -> dict[str, dict[str, str]]:
+    def edited(self) -> dict[str, dict[str, list[str]]]:
         """For each function's name: by file, the hunks that are inside it or that remove it."""
-        found: dict[str, dict[str, str]] = {}
-        for path, hunks in self.hunks.items():
+        found: dict[str, dict[str, list[str]]] = {}
+        for path, hunks in self._old_files.items():
             for hunk in hunks.split("\n@@"):
                 for name in _FUNCTION.findall(hunk):
-                    by_path = found.setdefault(name, {})
-                    by_path[path] = by_path.get(path, "") + hunk + "\n"
+                    found.setdefault(name, {}).setdefault(path, []).append(hunk)
         return found
 
     @cached_property
     def unset(self) -> dict[str, list[str]]:
         """For each attribute, the files in which a line that assigns it on `self` went and none came."""
         found: dict[str, list[str]] = {}
-        for path, hunks in self.hunks.items():
+        for path, hunks in self._old_files.items():
             signed = set(_SETS.findall(hunks))
             for name in {name for sign, name in signed if sign == "-" and ("+", name) not in signed}:
                 found.setdefault(name, []).append(path)
@@ -83,7 +87,7 @@ class Diff:
     @cached_property
     def redefined(self) -> set[str]:
         """Every name whose definition, import or assignment may have changed, and then some."""
-        text = "".join(self.hunks.values())
+        text = "".join(self._old_files.values())
         several = words_in(" ".join(_BINDS_SEVERAL.findall(text)))
         return {*_DEFINITION.findall(text), *_BOUND.findall(text), *several}
 
@@ -91,7 +95,7 @@ class Diff:
     def unwrapped(self) -> dict[str, list[tuple[str, str]]]:
         """For each attribute that a changed line sets to `[value]` on another object: the file and the value."""
         found: dict[str, list[tuple[str, str]]] = {}
-        for path, hunks in self.hunks.items():
+        for path, hunks in self._old_files.items():
             for name, value in _WRAPS.findall(hunks) if " = [" in hunks else ():
                 found.setdefault(name, []).append((path, value))
         return found

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from main2main.index import terms
 from main2main.index.definitions import Class, Definition, Module
-from main2main.index.diff import Diff, words_in
+from main2main.index.diff import Diff
 from main2main.index.snapshot import term_of
 from main2main.index.terms import Term, step
 from main2main.index.world import World
 
+_WORD = re.compile(r"\w+")
 _SAME_FILE = 0.5
 _SAME_BODY = 0.7
 _TELLING_BODY = 3
@@ -62,7 +63,7 @@ class Succession:
         if origin != term:
             local = self._renamed(term, [scope]) if self.after.module(scope) else None
             return local or (origin if self.after.exists(origin) else self.of(origin))
-        changed = [module for module in map(self.after.upstream.file, self.diff.touching(name)) if module]
+        changed = [module for module in map(self.after.upstream.file, self.diff.containing(name)) if module]
         moved = [
             step(each.term, name) for each in changed if name in each.names and not self._was_defined(each.term, name)
         ]
@@ -78,24 +79,32 @@ class Succession:
 
     def _renamed(self, term: Term, scopes: list[Term]) -> Term | None:
         """A name that is new in one of these scopes, and that took the old one's place in its uses or has its body."""
-        name, votes, mentions = terms.leaf(term), Counter[str](), 0
-        for path in self.diff.touching(name):
-            added = "\n".join(self.diff.added(path))
-            for line in self.diff.removed(path):
-                if name in words_in(line) and not line.startswith("#"):
-                    mentions += 1
-                    first, *rest = map(re.escape, re.split(rf"\b{name}\b", line))
-                    pattern = rf"^{first}(\w+)" + r"\1".join(f"(?:{part})" for part in rest) + "$"
-                    votes.update(set(re.findall(pattern, added, re.MULTILINE)))
+        name, home = terms.leaf(term), term.partition(".")[0]
+        paths = self.diff.containing(name)
+        # Other files may just drop their own versions of it, so its own file's word counts as much as all of theirs.
+        votes = self._votes(name, paths) | self._votes(name, [path for path in paths if term_of(path) == home])
         scores: dict[Term, float] = {}
         for scope in scopes:
             for candidate in self._new_names(scope, set(votes)):
-                share = votes[terms.leaf(candidate)] / max(mentions, 1)
+                share = votes[terms.leaf(candidate)] / 100
                 likeness = self._likeness(term, candidate)
                 if likeness >= _SAME_BODY or (share >= 0.4 and self._is_same_kind(term, candidate, likeness)):
                     scores[candidate] = share + likeness
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return ranked[0] if ranked and (len(ranked) == 1 or scores[ranked[0]] > scores[ranked[1]] + 0.1) else None
+
+    def _votes(self, name: str, paths: list[str]) -> Counter[str]:
+        """For each word, the percentage of the removed lines with the name that came back with that word for it."""
+        votes, mentions, word = Counter[str](), 0, re.compile(rf"\b{name}\b")
+        for path in paths:
+            added = set(self.diff.added(path))
+            for line in self.diff.removed(path):
+                first, *rest = word.split(line) if name in line else [line]
+                if rest and not line.startswith("#"):
+                    mentions += 1
+                    starts = (_WORD.match(each, len(first)) for each in added if each.startswith(first))
+                    votes.update({match[0] for match in starts if match and match[0].join([first, *rest]) in added})
+        return Counter({other: 100 * count // mentions for other, count in votes.items()})
 
     def _new_names(self, scope: Term, voted: set[str]) -> list[Term]:
         names = voted.union(

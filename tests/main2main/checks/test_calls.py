@@ -61,7 +61,7 @@ def test_constructors_and_methods_across_both_repositories(tmp_path):
 
 def test_fields(tmp_path):
     source = "from dataclasses import dataclass, field\n@dataclass\nclass Batch:\n    a: int\n    %s"
-    added, removed = check(
+    [found] = check(
         tmp_path,
         source % "old: int",
         source % "b: int\n    c: int\n    d: list = field(default_factory=list)\n    e: int = field(init=False)",
@@ -73,11 +73,11 @@ def test_fields(tmp_path):
         class Toy(Batch):
             extra: int = 0
 
-        Toy(a=1, old=2, extra=3)  # !field-added !field-removed
+        Toy(a=1, old=2, extra=3)  # !field-removed
         """,
     )
-    assert added.message == "`Batch` needs `b` and `c`."
-    assert removed.symbol == "vllm.core.Batch.old"
+    assert found.message == "`Batch` does not take `old`; it needs `b` and `c`."
+    assert found.symbol == "vllm.core.Batch.old"
 
 
 def test_registered_operators(tmp_path):
@@ -99,7 +99,5 @@ def test_audit(tmp_path):
 
 def test_a_method_whose_name_points_to_one_class(tmp_path):
     source = "class Manager:\n    def find_longest_hit(self, {0}): ...\n\n    def find(self, {0}): ..."
-    plugin = (
-        "def f(thing):\n    thing.find(a=1)\n    thing.find_longest_hit(a=1)  # !call-param-added !call-param-removed"
-    )
+    plugin = "def f(thing):\n    thing.find(a=1)\n    thing.find_longest_hit(a=1)  # !call-param-removed"
     check(tmp_path, source.format("a"), source.format("b"), plugin)

@@ -37,7 +37,7 @@ HEAD = "import importlib.util, inspect, graft, vllm\nfrom vllm import core\nfrom
         "try:\n    from vllm.core import old  # !symbol-removed\nexcept KeyError:\n    old = None",
         "try:\n    from vllm.core import Fresh\nexcept ImportError:\n    from vllm.core import old",
         "try:\n    from vllm.core import Absent\nexcept ImportError:\n    from vllm.core import old  # !symbol-removed",
-        "try:\n    from vllm.core import Fresh\nexcept ImportError:\n    Fresh = None\nif Fresh is None:\n    core.old()",
+        "try:\n    from vllm.core import f\nexcept ImportError:\n    f = None\nif f is None:\n    core.old()",
         "try:\n    core.old()\nexcept AttributeError:\n    pass",
         "with suppress(ImportError):\n    from vllm.core import old",
     ],
