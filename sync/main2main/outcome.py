@@ -72,7 +72,7 @@ class Failure:
     output: str
     """The end of what the command printed. Empty if an earlier run saw the failure and this one did not try."""
     already: bool = False
-    """It fails at the pin too, so `cause` is only where the search ended."""
+    """It fails before any step, and `cause` is the pin."""
 
 
 @dataclass(frozen=True, slots=True)

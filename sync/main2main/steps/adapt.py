@@ -1,7 +1,7 @@
 """Rewrites one step's findings and checks the result. An edit that does not hold up is dropped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 
 from main2main import rewrites
@@ -103,15 +103,28 @@ class _Step:
             offered = [each for each in offered if each.identity not in withheld]
             met.update((each.identity, _line(plugin, each)) for each in fresh)
 
+        return self._judged(total, plugin, remaining, withheld)
+
+    def _judged(
+        self, total: Rewritten, plugin: Plugin, remaining: Sequence[Finding], withheld: Set[object]
+    ) -> tuple[Rewritten, str | None]:
         why = {item.finding.identity: item.why for item in total.left}
-        for finding in remaining:
+        uncured = {
+            finding.identity: finding
+            for finding in remaining
+            if finding.is_open_break and finding.identity not in why and finding.identity not in withheld
             # The analysis sees that an attribute has another type, and not that a line has been made to suit it.
-            suited = finding.kind is Kind.ATTRIBUTE_TYPE and self._is_edited(plugin, finding)
-            if finding.is_open_break and not (suited or finding.identity in why or finding.identity in withheld):
+            if not (finding.kind is Kind.ATTRIBUTE_TYPE and self._is_edited(plugin, finding))
+        }
+        edits = tuple(edit for edit in total.edits if edit.finding.identity not in uncured)
+        for identity, finding in uncured.items():
+            sites = {edit.finding.site for edit in total.edits if edit.finding.identity == identity}
+            if not sites <= {edit.finding.site for edit in edits}:
                 return total, f"the break remains: {finding.message}"
+            why[identity] = "the edit of this line cures another break, and not this one"
         harm = new_break(self.project, self.plugin, plugin, self.start, self.end, remaining) if total.files else None
         left = tuple(OpenItem(each, why[each.identity]) for each in remaining if each.identity in why)
-        return replace(total, left=left), harm
+        return replace(total, edits=edits, left=left), harm
 
     def _rewrite(self, plugin: Plugin, findings: Sequence[Finding]) -> Rewritten:
         project = self.project

@@ -16,8 +16,10 @@ def export(upstream: Upstream, revision: Revision, folder: Path) -> None:
     package = folder / PACKAGE
     package.mkdir(parents=True, exist_ok=True)
     tree = f"{upstream.store.obtain(revision.sha)}:{PACKAGE}"
-    git = upstream.store.repo.git(c=_OPTIONS, work_tree=str(package))
-    git.read_tree("--reset", "-u", tree, env={"GIT_INDEX_FILE": str(folder / "index")})
+    command = ["git", *(word for option in _OPTIONS for word in ("-c", option)), "read-tree", "--reset", "-u", tree]
+    upstream.store.repo.git.execute(
+        command, env={"GIT_WORK_TREE": str(package), "GIT_INDEX_FILE": str(folder / "index")}
+    )
 
     # A build writes these two. Without them vLLM calls itself "dev", on which plugins' version guards raise.
     version = upstream.version(revision)

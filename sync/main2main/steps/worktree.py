@@ -55,6 +55,8 @@ class Worktree:
         self._repo.git.set_persistent_git_options(c=list(_OPTIONS))
         self.scratch = Path(self._repo.git_dir, "main2main")
         self._journal_file = self.scratch / "journal.json"
+        self._base = ""
+        """The commit that the files in memory were read from."""
         self.notices: list[str] = []
 
     @contextmanager
@@ -69,6 +71,7 @@ class Worktree:
                     if changed := self._status("-uno")[0]:
                         raise BadInput(f"{self.root} has uncommitted changes ({_some(changed)}): commit or stash them")
                     self._git("var", "GIT_COMMITTER_IDENT")
+                    self._base = self._head()
                     yield
                 finally:
                     if self._journal_file.exists():
@@ -90,7 +93,8 @@ class Worktree:
         self._git("add", "--force", "--", *paths)
         self._git("commit", "--quiet", "--signoff", "--cleanup=whitespace", "-m", message, "--only", "--", *paths)
         self._journal_file.unlink()
-        return self._head()
+        self._base = self._head()
+        return self._base
 
     @contextmanager
     def showing(self, files: Files) -> Iterator[None]:
@@ -107,16 +111,18 @@ class Worktree:
         self._note(journal)
         edited: dict[str, bytes | None] = {}
         yield edited
-        if anywhere and self._head() != journal.head:
-            self._git("reset", "--quiet", journal.head)  # it made commits of its own: their content joins the step's
+        if anywhere:
+            self._git("reset", "--quiet", journal.head)  # what it has staged or committed joins the step, like the rest
         edited.update({path: self.read(path) for path in self._touched(journal)})
         self._note(_Journal(journal.head, {path: _digest(content) for path, content in edited.items()}))
         self._undo()
 
     def _write(self, files: Files) -> _Journal:
+        if self._head() != self._base:
+            raise BadInput(f"someone else has committed in {self._top} during the sync: run it again")
         if in_the_way := set.union(*self._status("-uall", "--ignored", paths=files)) if files else None:
             raise BadInput(f"{_some(in_the_way)}: sync has to write here, and found content that is not committed")
-        journal = _Journal(self._head(), {path: _digest(content) for path, content in files.items()})
+        journal = _Journal(self._base, {path: _digest(content) for path, content in files.items()})
         self._note(journal)
         for path, content in files.items():
             replace_file(self.root / path, content, self.scratch / "fresh")
@@ -125,16 +131,14 @@ class Worktree:
     def _recover(self) -> None:
         self.scratch.mkdir(exist_ok=True)
         if self._journal_file.exists():
-            branch = [] if self._repo.head.is_detached else [Path(self._repo.common_dir, self._repo.head.ref.path)]
-            for locked in (*branch, *(Path(self._repo.git_dir, name) for name in ("index", "HEAD"))):
-                Path(f"{locked}.lock").unlink(missing_ok=True)  # git died with us
+            branch = self._git("rev-parse", "--symbolic-full-name", "HEAD")
+            for name in ("index", "HEAD", "ORIG_HEAD", "refs/stash", branch):  # git may have died with us
+                (self._top / f"{self._git('rev-parse', '--git-path', name)}.lock").unlink(missing_ok=True)
             self._undo()
 
     def _undo(self) -> None:
         journal = _Journal(**json.loads(self._journal_file.read_bytes()))
-        if self._head() != journal.head:
-            paths = []  # committed, by us or by a person
-        elif journal.editing:
+        if journal.editing and self._head() == journal.head:
             paths = self._touched(journal)
             self._stash([path for path in paths if journal.written.get(path, "") != _digest(self.read(path))])
         else:

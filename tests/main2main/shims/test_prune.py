@@ -1,11 +1,14 @@
 """Upstream has v0.1.0, a patch release v0.1.1 on a side branch, v0.2.0 with a new API, and main after that."""
 
+import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
+from main2main.shims.ledger import parse
 from main2main.shims.prune import prune
 from main2main.steps.walk import sync
 from tests.main2main.repos import findings, make_plugin, make_upstream, project, run
@@ -410,3 +413,11 @@ def test_pruning_the_shims_of_a_sync_leaves_what_a_sync_without_a_release_writes
     assert not (shimmed.path / "shims.toml").exists()
     command = [sys.executable, "-SBc", "from vllm_toy.code import run; assert run() == (6, ('here', 4))"]
     subprocess.run(command, cwd=shimmed.path, env={"PYTHONPATH": str(upstream.path)}, check=True)
+
+
+def test_the_manuals_examples(pruned):
+    page = (Path(__file__).parents[3] / "docs/syncing.md").read_text()
+    ledger, before, after = re.findall(r"```(?:toml|python)\n(.*?)```", page, re.DOTALL)
+
+    assert len(parse("shims.toml", ledger).shims) == len(parse("shims.toml", ledger).open) == 1
+    assert pruned(before)[0].read(FILE) == after

@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from main2main.errors import BadInput
 from main2main.outcome import Verified
-from tests.main2main.repos import findings
+from tests.main2main.repos import Repo, findings
 from tests.main2main.steps.scene import PIN, PYTHON, SIZES, USER, WORKS, ends, open_symbols
 
 MENDS = f"printf 'def size():\\n    return 16\\n' > {SIZES}"
@@ -14,14 +15,26 @@ def test_verify_gets_each_steps_upstream_with_a_valid_version(scene, tmp_path):
     scene.upstream.commit({"vllm/__init__.py": "from ._version import __version__\n"}, tag="v0.1.0")
     first, last = scene.rename("rescale"), scene.quiet()
     code = "import vllm, importlib.metadata as m; assert m.version('vllm') == vllm.__version__; print(vllm.__version__)"
-    before = scene.upstream.git("status", "--porcelain"), (scene.upstream.path / ".git/index").read_bytes()
+    before = (scene.upstream.path / ".git/index").read_bytes()
 
     outcome = scene.sync(verify=f'{WORKS} && echo $MAIN2MAIN_COMMIT $({PYTHON} -c "{code}") >> {tmp_path}/log')
 
     assert [step.verified for step in outcome.steps] == [Verified.PASSED] * 2
     expected = [first, f"0.1.1.dev1+g{first[:9]}", last, f"0.1.1.dev2+g{last[:9]}"]
     assert (tmp_path / "log").read_text().split() == expected
-    assert ((scene.upstream.path / ".git/index").read_bytes(), scene.status) == (before[1], "")
+    assert ((scene.upstream.path / ".git/index").read_bytes(), scene.status) == (before, "")
+
+
+def test_verify_works_from_a_partial_clone(scene, tmp_path):
+    scene.rename("rescale")
+    scene.upstream.git("config", "uploadpack.allowFilter", "true")
+    scene.upstream.git(
+        "clone", "-q", "--bare", "--filter=blob:none", scene.upstream.path.as_uri(), tmp_path / "partial"
+    )
+
+    outcome = replace(scene, upstream=Repo(tmp_path / "partial")).sync(verify=WORKS)
+
+    assert [step.verified for step in outcome.steps] == [Verified.PASSED]
 
 
 def test_a_failure_is_bisected_and_the_pin_stops_before_it(scene):

@@ -102,6 +102,15 @@ def test_a_killed_runs_fixer_dies_with_it_and_what_it_left_is_stashed(scene):
     assert (scene.plugin.head, scene.status) == (scene.base, "")
 
 
+def test_a_commit_made_during_the_run_is_not_overwritten(scene):
+    scene.rename("rescale")
+
+    with pytest.raises(BadInput, match="someone else has committed"):
+        scene.sync(verify=f"echo '# mine' >> {SIZES}; git commit -qm Mine {SIZES}")
+
+    assert (scene.changed(), scene.status) == ([SIZES], "")
+
+
 def test_a_second_run_at_once_is_refused(scene, tmp_path):
     last = scene.rename("rescale")
     os.mkfifo(gate := tmp_path / "gate")
@@ -131,10 +140,11 @@ def test_untracked_files_are_neither_touched_nor_committed(scene):
     mine = {"vllm_toy/draft.py": "from vllm.maths import scale\n", "notes.txt": "mine\n"}
     scene.plugin.write(mine)
 
-    scene.sync(keep_going=True, fixer="true", verify="true", format_with="true")
+    scene.sync(keep_going=True, fixer="git add -A", verify="true", format_with="true")
 
     assert {path: scene.plugin.read(path) for path in mine} == mine
     assert scene.changed() == ["shims.toml", PIN, USER]
+    assert scene.status.splitlines() == [f"?? {path}" for path in sorted(mine)]
 
 
 def test_an_untracked_file_is_not_overwritten_either(scene):

@@ -174,13 +174,14 @@ def test_a_file_that_cannot_be_parsed_holds_the_pin(scene):
     assert open_symbols(scene.sync()) == [GONE]
 
 
-def test_an_edit_that_brings_a_new_break_is_dropped_and_the_others_stay(scene, monkeypatch):
+@pytest.mark.parametrize(("slip", "why"), [(b"rescael", "it breaks"), (b"scale ", "the break remains")])
+def test_an_edit_that_does_not_hold_up_is_dropped_and_the_others_stay(scene, monkeypatch, slip, why):
     """No real rewrite is known to go wrong, so one is made to."""
     rewrite = rewrites.rewrite
 
     def clumsy(*arguments, **options):
         done = rewrite(*arguments, **options)
-        return replace(done, files={path: code.replace(b"rescale", b"rescael") for path, code in done.files.items()})
+        return replace(done, files={path: code.replace(b"rescale", slip) for path, code in done.files.items()})
 
     monkeypatch.setattr(rewrites, "rewrite", clumsy)
     blocks = (scene.upstream.path / "vllm/blocks.py").read_bytes()
@@ -189,7 +190,7 @@ def test_an_edit_that_brings_a_new_break_is_dropped_and_the_others_stay(scene, m
 
     outcome = scene.sync(keep_going=True)
 
-    assert open_symbols(outcome) == ["vllm.maths.scale"] and "rescael" in outcome.open_items[0].why
+    assert open_symbols(outcome) == ["vllm.maths.scale"] and why in outcome.open_items[0].why
     assert scene.changed() == ["shims.toml", PIN, SIZES]
 
 
