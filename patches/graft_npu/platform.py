@@ -7,7 +7,7 @@ import torch
 from vllm.platforms.interface import Platform, PlatformEnum
 
 from graft_kernels import npu
-from graft_npu import runner_choice, support
+from graft_npu import support, v1
 
 if TYPE_CHECKING:
     from vllm.config import VllmConfig
@@ -33,7 +33,10 @@ class NpuPlatform(Platform):
         from vllm.config import CompilationMode, CUDAGraphMode
 
         support.check(vllm_config)
-        runner_choice.settle(vllm_config)
+        if v1.present():
+            from graft_npu.v1 import choice
+
+            choice.settle(vllm_config)
         compilation = vllm_config.compilation_config
         compilation.mode, compilation.cudagraph_mode = CompilationMode.NONE, CUDAGraphMode.NONE
         vllm_config.kernel_config.enable_jit_warmup = False

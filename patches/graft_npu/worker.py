@@ -11,22 +11,33 @@ from vllm.utils.torch_utils import set_random_seed
 from vllm.v1.worker.gpu_worker import Worker
 from vllm.v1.worker.worker_base import CompilationTimes
 
+import graft
 from graft_kernels.npu.attention import MOST_CACHE_ELEMENTS
-from graft_npu import draft_model, layers
+from graft_npu import layers, v1
+from graft_npu.attention import NpuAttentionBackend
 
 
 class NpuWorker(Worker):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         layers.register()
-        draft_model.make_optional()
+        if v1.present():
+            from graft_npu.v1 import draft_model
 
-    def _validate_triton(self) -> None:
-        """The runner's Triton kernels are all replaced."""
+            draft_model.make_optional()
+
+    if graft.has("vllm.v1.worker.gpu_worker:Worker._validate_triton"):
+
+        def _validate_triton(self) -> None:
+            """The runner's Triton kernels are all replaced."""
 
     def _maybe_get_memory_pool_context(self, tag: str) -> AbstractContextManager[None]:
         """Pools serve sleep mode, which is refused."""
         return nullcontext()
+
+    def get_supported_kv_cache_layouts(self) -> list[str]:
+        """All ranks must give one answer, even a pipeline stage that has no attention layer."""
+        return [layout.name for layout in NpuAttentionBackend.supported_kv_cache_layouts()]
 
     def determine_available_memory(self) -> int:
         """No more than the attention operator can address. A hybrid model has few attention layers to share it out."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.graft_npu.engines import MTP, PROMPTS, generate, prompt
+from tests.graft_npu.engines import GREEDY, MTP, PROMPTS, engine, generate, prompt
 from tests.graft_npu.lines import OLDER, PINNED
 
 pytestmark = pytest.mark.slow
@@ -49,6 +49,44 @@ def test_speculation_without_prefix_caching_in_reused_blocks(runner, tiny):
     run = runner.generate(model.path, PROMPTS, enable_prefix_caching=False, num_gpu_blocks_override=24, **mode, **MTP)
     assert run.tokens() == model.greedy(PROMPTS, run.tokens())
     assert not any(output.cached for output in run.outputs[0])
+
+
+LATECOMERS = [prompt(1), prompt(129), prompt(257)]
+
+
+def join_while_others_decode(path):
+    """The tokens of requests that join with one token left to run, and the drafts that they were given."""
+    from vllm import SamplingParams
+
+    with engine(path, **EVERY_BLOCK, **MTP) as llm:
+        llm.generate(LATECOMERS[1:], SamplingParams(max_tokens=1))
+        scheduler, drafts = llm.llm_engine.engine_core.engine_core.scheduler, []
+        schedule = scheduler.schedule
+
+        def watched(*args, **kwargs):
+            step = schedule(*args, **kwargs)
+            drafts.extend(step.scheduled_spec_decode_tokens.get(new.req_id) for new in step.scheduled_new_reqs)
+            return step
+
+        scheduler.schedule = watched
+        for tokens in [prompt(9), *LATECOMERS]:
+            llm.enqueue([tokens], SamplingParams(**GREEDY))
+            for _ in range(3):
+                assert not llm.llm_engine.step()
+        return [list(request.outputs[0].token_ids) for request in llm.wait_for_completion()[1:]], drafts
+
+
+def test_requests_padded_with_minus_one(runner, tiny):
+    model, env = tiny("qwen3.5"), {"VLLM_USE_V2_MODEL_RUNNER": str(int(runner.v2))}
+    tokens, drafts = runner.line.call(join_while_others_decode, model.path, env=env)
+    assert tokens == model.greedy(LATECOMERS, tokens)
+    assert [-1, -1, -1] in drafts
+
+
+def test_a_one_token_prompt_goes_wrong_without_our_patch(lines, tiny):
+    model = tiny("qwen3.5")
+    tokens, _ = lines(PINNED).call(join_while_others_decode, model.path, env={"GRAFT_DISABLE": "*Scheduler*"})
+    assert tokens[:1] != model.greedy(LATECOMERS[:1], tokens[:1])
 
 
 def lose_updates():

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from graft_kernels import npu
-from graft_npu import runner_choice
+from graft_npu.v1 import choice
 from tests.graft_npu.engines import MTP, SMALL
 from tests.graft_npu.lines import OLDER
 
@@ -22,7 +22,7 @@ def v2(architecture="Qwen3ForCausalLM", lora=None, method=None, per_batch_size=N
     )
     model = SimpleNamespace(architecture=architecture)
     config = SimpleNamespace(model_config=model, lora_config=lora, speculative_config=speculation)
-    return runner_choice.v2_by_default(config)
+    return choice.v2_by_default(config)
 
 
 def test_architectures():
@@ -40,7 +40,7 @@ def test_features():
 
 
 def test_without_triton(monkeypatch):
-    monkeypatch.setattr(runner_choice, "find_spec", lambda name: None)
+    monkeypatch.setattr(choice, "find_spec", lambda name: None)
     assert not v2()
 
 

@@ -66,7 +66,7 @@ def remove_the_proposer():
 
 
 def remove_the_proposer_and_our_override():
-    from graft_npu import draft_model
+    from graft_npu.v1 import draft_model
 
     remove_the_proposer()
     draft_model.make_optional = lambda: None

@@ -1,10 +1,13 @@
 """The torch_npu layer: Ascend's fused operators, or their references on the CPU when `GRAFT_DEVICE=host`."""
 
+import functools
 import importlib
 import os
 from typing import Any
 
 import torch
+
+_load = functools.cache(importlib.import_module)
 
 
 def host_mode() -> bool:
@@ -20,13 +23,9 @@ def available(device: torch.device | str) -> bool:
 
 def operators() -> Any:
     """The namespace whose attributes are the `npu_*` operators."""
-    if host_mode():
-        from graft_kernels.npu import host
-
-        return host.operators
-    return importlib.import_module("torch_npu")
+    return _load("graft_kernels.npu.host").operators if host_mode() else _load("torch_npu")
 
 
 def runtime() -> Any:
     """`torch.npu`: devices, streams, events and memory."""
-    return importlib.import_module("graft_kernels.npu.host.runtime" if host_mode() else "torch_npu.npu")
+    return _load("graft_kernels.npu.host.runtime" if host_mode() else "torch_npu.npu")

@@ -3,12 +3,13 @@
 from graft_npu.overrides import (  # noqa: F401
     argsort,
     device_api,
+    draft_padding,
     host,
     llama_rotary,
     moe_gating,
     raw_addresses,
-    runner_default,
     sampling,
+    v1_runner,
     worker,
 )
 from graft_npu.overrides.registry import patches

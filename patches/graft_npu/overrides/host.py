@@ -18,3 +18,31 @@ def record_stream(self: Any, stream: Any) -> None:
 )
 def keep_threads() -> None:
     pass
+
+
+def pack_weight(original: Any, self: Any, layer: Any) -> None:
+    from graft_kernels.npu.host.linear import pack
+
+    original(self, layer)
+    if type(layer).__name__ != "VocabParallelEmbedding":  # That one is only looked up.
+        layer.packed_weight = pack(layer.weight.data)
+
+
+for method in ("linear:UnquantizedLinearMethod", "vocab_parallel_embedding:UnquantizedEmbeddingMethod"):
+    patches.wrap(
+        f"vllm.model_executor.layers.{method}.process_weights_after_loading",
+        by=pack_weight,
+        why="vLLM lays weights out for the CPU only on its own CPU platform",
+        when=host_mode,
+    )
+
+
+@patches.wrap(
+    "vllm.model_executor.layers.utils:default_unquantized_gemm", why="Uses the weights so laid out", when=host_mode
+)
+def use_packed_weight(original: Any, layer: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+    if (packed := getattr(layer, "packed_weight", None)) is None:
+        return original(layer, x, weight, bias)
+    from graft_kernels.npu.host.linear import linear
+
+    return linear(x, packed, bias)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from graft_npu import runner_choice
+from graft_npu import v1
 from graft_npu.overrides.registry import patches
 
 WHY = "Its Triton kernel takes raw addresses"
@@ -18,7 +18,10 @@ patches.replace(
 )
 patches.replace("vllm.v1.worker.utils:KVBlockZeroer", by="graft_npu.runner.zeroing:BlockZeroer", why=WHY)
 patches.replace(
-    "vllm.v1.worker.mamba_utils:MambaSpecDecodeGPUContext", by="graft_npu.runner.state_copies:StateCopies", why=WHY
+    "vllm.v1.worker.mamba_utils:MambaSpecDecodeGPUContext",
+    by="graft_npu.runner.state_copies:StateCopies",
+    why=WHY,
+    when=lambda: not v1.present(),
 )
 
 
@@ -40,28 +43,3 @@ def expect_state_copies(original: Any, self: Any, input_batch: Any, *args: Any, 
         before = lengths - input_batch.num_scheduled_tokens
         copies.expect(before - in_flight * drafts, lengths + drafts, in_flight)
     original(self, input_batch, *args, **kwargs)
-
-
-@patches.replace(
-    "vllm.v1.worker.mamba_utils:collect_mamba_copy_meta",
-    why=WHY,
-    when=runner_choice.has_both_runners,
-    until="no supported vLLM has the V1 runner",
-)
-def copy_state_now(
-    copy_bufs: Any,
-    kv_cache_config: Any,
-    mamba_state_copy_funcs: Any,
-    mamba_group_ids: list[int],
-    src_block_idx: int,
-    dest_block_idx: int,
-    accept_token_bias: int,
-    req_state: Any,
-    forward_context: dict[str, Any],
-) -> None:
-    assert accept_token_bias == 0, "with speculation, the V1 runner copies through StateCopies"
-    for group in mamba_group_ids:
-        blocks = req_state.block_ids[group]
-        for layer in kv_cache_config.kv_cache_groups[group].layer_names:
-            for states in forward_context[layer].kv_cache:
-                states[blocks[dest_block_idx]] = states[blocks[src_block_idx]]

@@ -7,14 +7,14 @@ from vllm.triton_utils import HAS_TRITON, triton
 from vllm.triton_utils.dispatcher import register_kernels
 from vllm.utils.math_utils import next_power_of_2
 
-from graft_npu import runner_choice
+from graft_npu import v1
 from graft_npu.runner import drafting, inputs, kernels, logits, logprobs, outputs  # noqa: F401
 
 
 @functools.cache
 def register() -> None:
-    if runner_choice.has_both_runners():
-        from graft_npu.runner import v1  # noqa: F401
+    if v1.present():
+        import graft_npu.v1.kernels  # noqa: F401
     if not HAS_TRITON:
         # vLLM works out a launch's block sizes with it, though its own placeholder for Triton has none.
         triton.next_power_of_2 = next_power_of_2

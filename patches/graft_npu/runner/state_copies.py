@@ -6,7 +6,6 @@ that passed the end of a block, the state at that end is saved. `kept` counts th
 Only the device knows who moves, and it is rare. So the host says how many at most, and the device picks them.
 """
 
-from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,14 +32,12 @@ class StateCopies(MambaSpecDecodeGPUContext):
             Group(table if table._base is None else table._base, [forward_context[name] for name in group.layer_names])
             for table, group in zip(block_tables, groups, strict=True)
         ]
-        self.expected: deque[int] = deque()
+        self.expected: list[int] = []
         self.is_initialized = True
 
     def expect(self, shortest: NDArray[np.int32], longest: NDArray[np.int32], in_flight: int) -> None:
-        """The V2 runner's next step keeps each sequence's length within these bounds."""
-        self.expected.append(self._crossing(shortest, longest))
-        if len(self.expected) > in_flight:
-            self.expected.popleft()
+        """The next step keeps each sequence's length within these bounds."""
+        self.expected = [*self.expected, self._crossing(shortest, longest)][-in_flight:]
 
     def run_fused_precopy(
         self,
@@ -48,15 +45,11 @@ class StateCopies(MambaSpecDecodeGPUContext):
         state_idx_gpu: Tensor,
         src_col_gpu: Tensor,
         token_bias_gpu: Tensor,
-        idx_mapping: Tensor | None,
+        idx_mapping: Tensor,
     ) -> None:
-        if idx_mapping is None:
-            requests, most = count_up(num_reqs, src_col_gpu), int((self.precopy_src_col_buf.np[:num_reqs] >= 0).sum())
-        else:
-            requests, most = idx_mapping, self.expected[-1]
-        if most:
-            source, target = src_col_gpu[requests], state_idx_gpu[requests]
-            self._copy(most, requests, (source >= 0) & (source != target), source, target, token_bias_gpu[requests])
+        if most := self.expected[-1]:
+            source, target, kept = src_col_gpu[idx_mapping], state_idx_gpu[idx_mapping], token_bias_gpu[idx_mapping]
+            self._copy(most, idx_mapping, (source >= 0) & (source != target), source, target, kept)
 
     def run_fused_postprocess_align(
         self,
@@ -66,25 +59,9 @@ class StateCopies(MambaSpecDecodeGPUContext):
         new_num_computed_tokens_gpu: Tensor,
         idx_mapping: Tensor,
     ) -> None:
+        # Under pipeline parallelism, later steps have begun by now.
         if most := max(self.expected, default=0):
             self._save(most, idx_mapping, num_accepted_tokens_gpu, state_idx_gpu, new_num_computed_tokens_gpu)
-
-    def run_fused_postprocess(
-        self,
-        num_reqs: int,
-        num_accepted_tokens_gpu: Tensor,
-        mamba_state_idx_gpu: Tensor,
-        num_scheduled_tokens_gpu: Tensor,
-        num_computed_tokens_gpu: Tensor,
-        num_draft_tokens_gpu: Tensor,
-    ) -> None:
-        """The V1 runner's, where requests are in batch order."""
-        batch = slice(num_reqs)
-        accepted = self.num_accepted_tokens_out[batch].copy_(num_accepted_tokens_gpu[batch])
-        longest = self.num_computed_tokens_buf.np[batch] + self.num_scheduled_tokens_buf.np[batch]
-        if most := self._crossing(longest - self.num_draft_tokens_buf.np[batch], longest):
-            certain = (num_computed_tokens_gpu + num_scheduled_tokens_gpu - num_draft_tokens_gpu)[batch]
-            self._save(most, count_up(num_reqs, accepted), accepted, mamba_state_idx_gpu, certain + accepted - 1)
 
     def _crossing(self, shortest: NDArray[np.int32], longest: NDArray[np.int32]) -> int:
         """How many of these ranges of lengths hold the end of a block."""

@@ -1,10 +1,11 @@
-"""Verifying drafts for the V1 model runner, as `sampling` does for V2."""
+"""Verifying drafts for the V1 model runner, as `runner.sampling` does for V2."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+from vllm.v1.sample.rejection_sampler import generate_uniform_probs
 
 from graft_npu.runner.kernels import instead
 from graft_npu.runner.ragged import count_up, places
@@ -21,8 +22,6 @@ def verify(
     sampling_metadata: Any,
 ) -> Tensor:
     """Each sequence's tokens, padded with -1. One whose drafts are all kept ends in its bonus token."""
-    from vllm.v1.sample.rejection_sampler import generate_uniform_probs
-
     if not len(draft_token_ids):
         return pad(bonus_token_ids.int(), (0, max_spec_len), value=-1)
     starts, drawn = pad(cu_num_draft_tokens, (1, 0)), target_logits.argmax(1)

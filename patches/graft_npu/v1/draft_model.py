@@ -5,8 +5,6 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from graft_npu import runner_choice
-
 MODULE = "vllm.v1.spec_decode.draft_model"
 
 
@@ -16,6 +14,6 @@ class DraftModelProposer:
 
 
 def make_optional() -> None:
-    if runner_choice.has_both_runners() and not sys.modules.get(MODULE) and find_spec(MODULE) is None:
+    if not sys.modules.get(MODULE) and find_spec(MODULE) is None:
         sys.modules[MODULE] = ModuleType(MODULE)
         vars(sys.modules[MODULE]).update(DraftModelProposer=DraftModelProposer)

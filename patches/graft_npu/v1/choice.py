@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-import graft
+from graft_kernels import npu
 
 DECISION = "graft_npu_v2_model_runner"
 
@@ -20,16 +20,12 @@ V2_ARCHITECTURES = {
 V2_SPECULATION = {"dflash", "dspark", "eagle3", "mtp"}
 
 
-def has_both_runners() -> bool:
-    return graft.has("vllm.config.vllm:VllmConfig.use_v2_model_runner")
-
-
 def settle(config: Any) -> None:
     """Record the choice in the configuration.
 
     It then reaches every process, and the copies that vLLM makes for a draft model, whose architecture is another.
     """
-    if has_both_runners() and config.model_config is not None:
+    if config.model_config is not None:
         config.additional_config = {**config.additional_config, DECISION: uses_v2(config)}
 
 
@@ -43,8 +39,6 @@ def uses_v2(config: Any) -> bool:
 
 
 def v2_by_default(config: Any) -> bool:
-    from graft_kernels import npu
-
     speculation = config.speculative_config
     return (
         config.model_config is not None
