@@ -23,6 +23,7 @@ from main2main.rewrites.kinds.override_parameters import override_parameters
 from main2main.rewrites.kinds.removed_attribute import removed_attribute
 from main2main.rewrites.kinds.removed_import import removed_import
 from main2main.rewrites.kinds.renamed_override import renamed_override
+from main2main.rewrites.successors import require_true_successor
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import Revision, Upstream
 
@@ -109,6 +110,8 @@ def _follow(fix: Fix) -> str:
     finding = fix.finding
     if finding.on_release:
         return optional_import(fix)
+    if isinstance(finding.change, Moved):
+        require_true_successor(fix, finding.change)
     if rule := REWRITES.get((finding.site.role, type(finding.change))):
         return rule(fix, finding.change)
     raise Unsure("the fix does not follow from upstream's change alone")

@@ -13,6 +13,7 @@ from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Passing, Signature
 
 _TAKE_CALLEE_FIRST = ("partial", "partialmethod", "replace")
+_MOST_NEW_ARGUMENTS = 3
 _HARMLESS = ("len", "int", "float", "bool", "str", "min", "max", "sum", "list", "tuple", "getattr", "size", "device")
 
 
@@ -97,6 +98,8 @@ class Respelled:
                     raise Unsure(f"`{parameter.name}` may or may not be among the arguments that are passed elsewhere")
                 values[parameter.name] = self.precedents.value(parameter, self.source, self.call, self._passed)
         self.added = list(values)
+        if len(values.keys() - self.forwarded.keys()) > _MOST_NEW_ARGUMENTS:
+            raise Unsure("it needs so many new arguments that the callee's job has probably changed")
         return {name: Argument(name, Item(code), by_keyword=False) for name, code in values.items()}
 
     def _is_newly_required(self, parameter: Parameter) -> bool:

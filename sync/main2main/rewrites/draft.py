@@ -51,7 +51,7 @@ class Draft:
         while True:
             fixes = [fix for fix in self.fixes if fix not in withdrawn]
             still_open = [*left, *(fix.finding for fix in withdrawn)]
-            doubts = {fix: why for fix in fixes if (why := _half_done(fix, fixes, still_open))}
+            doubts = {fix: why for fix in fixes if (why := _half_done(fix, still_open))}
             files = {}
             for source in sorted({each for fix in fixes for each in fix.sources if not doubts}, key=lambda s: s.path):
                 own = [fix for fix in fixes if source in fix.sources]
@@ -83,10 +83,10 @@ class Draft:
         return edited.encode(edit_imports(edited, unused, [], width))
 
 
-def _half_done(fix: Fix, fixes: Sequence[Fix], still_open: Sequence[Finding]) -> str | None:
+def _half_done(fix: Fix, still_open: Sequence[Finding]) -> str | None:
     """Some edits are only right together with others."""
     for source, span in fix.relies_on:
-        if not any((each.source, each.finding.site.span) == (source, span) for each in fixes):
+        if any((each.site.file, each.site.span) == (source.path, span) for each in still_open):
             return f"it needs {source.path}:{span.line} to change first"
     site = fix.finding.site
     for other in still_open if fix.is_merge else ():

@@ -30,7 +30,8 @@ def upstream(*swaps, top="", rest=""):
 def copy(*swaps, top="from vllm.core import Runner\n"):
     """With a line of the plugin's own."""
     body = edited("return report", "self.seen = True  # ours\nreturn report", *swaps)
-    return f"{top}\nclass Mine(Runner):\n    def prepare(self, requests):\n{body}\n\nprint(Mine().prepare(['ab', 'cde']))\n"
+    use = "print(Mine().prepare(['ab', 'cde']))"
+    return f"{top}\nclass Mine(Runner):\n    def prepare(self, requests):\n{body}\n\n{use}\n"
 
 
 def change(*swaps, **parts):

@@ -141,3 +141,12 @@ def test_a_class_that_only_the_release_has_becomes_optional():
 
 def test_a_class_that_the_plugin_needs_is_left():
     SPECS.leaves("from vllm.core import Ring\n\nprint(Ring())\n", "no one replacement", release=True)
+
+
+def test_an_unused_one_line_helper_is_inlined():
+    group = "def group():\n    return [1, 2]\n"
+    pair = Pair(group + "\ndef group_size(extra):\n    return len(group()) + extra\n", group)
+    pair.suits_both(
+        "from vllm.core import group_size\n\nprint(2 * group_size(1))\n",
+        "from vllm.core import group\n\nprint(2 * (len(group()) + 1))\n",
+    )

@@ -31,7 +31,13 @@ def test_reads_and_stores_follow_a_renamed_attribute():
 
 def test_the_object_is_asked_which_name_it_has():
     FIELD.shims(
-        "from vllm.core import Config\n\nconfig = Config()\nconfig.points = [1]\nprint(config.points, config.largest())\n",
+        """
+        from vllm.core import Config
+
+        config = Config()
+        config.points = [1]
+        print(config.points, config.largest())
+        """,
         """
         from vllm.core import Config
 

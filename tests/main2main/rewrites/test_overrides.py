@@ -187,3 +187,8 @@ def test_a_definition_stands_twice_where_no_one_signature_can():
         """,
         guard=GUARD,
     )
+
+
+def test_an_old_parameter_that_upstream_starts_to_pass_is_taken():
+    pair = Pair(runner(parameters="tokens, fast=False"), runner("step", "tokens, fast=False", "3, fast=True"))
+    pair.suits_both(plugin(), plugin(parameters="tokens, fast=False", arguments="tokens, fast=fast"))

@@ -10,15 +10,11 @@ from main2main.rewrites.shims.probes import attribute_probe, place_probe
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, dotted
 from main2main.rewrites.text.source import Source, span_of
-from main2main.rewrites.unsure import Unsure
-from main2main.upstream import Revision
 
 
 def moved_attribute(fix: Fix, change: Moved) -> str:
     source, node, (old, new) = fix.source, fix.node(ast.Attribute), (change.old, change.new)
-    _require_same_kind(fix, change)
-    if (method := source.function(node)) and method.name == node.attr and fix.job.finding_at(source, method):
-        fix.relies_on.append((source, span_of(method)))
+    fix.relies_on += [(source, span_of(each)) for each in _partners(source, node) if fix.job.finding_at(source, each)]
     stored = not isinstance(node.ctx, ast.Load)
     # The release may well have both, and then it is still the old one that it reads.
     suits_both = not stored and has_on_release(fix, new)
@@ -38,6 +34,14 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
     return f"`{old.leaf}` is now `{new.leaf}`" if old.leaf != new.leaf else f"uses `{new}`"
 
 
+def _partners(source: Source, node: ast.Attribute) -> list[ast.AST]:
+    """The override that a `super()` call stands in, and the patches of a value that is saved to be put back."""
+    same = (each for each in source.all(ast.Attribute) if each.attr == node.attr and dotted(each) == dotted(node))
+    stores = [each for each in same if isinstance(each.ctx, ast.Store) and isinstance(node.ctx, ast.Load)]
+    method = source.function(node)
+    return [method] if method and method.name == node.attr else [*stores]
+
+
 def _all_in_statement(fix: Fix, store: ast.Attribute) -> list[ast.Attribute]:
     """A shim repeats the statement that stores, so the reads in it follow along."""
     source, nodes = fix.source, [store]
@@ -51,28 +55,6 @@ def _all_in_statement(fix: Fix, store: ast.Attribute) -> list[ast.Attribute]:
 
 def has_on_release(fix: Fix, place: Place) -> bool:
     return fix.job.release is not None and fix.job.analyzer.exists(place, fix.job.release)
-
-
-def _require_same_kind(fix: Fix, change: Moved) -> None:
-    """What has another name, and also returns or holds something else, is another thing."""
-    if change.old.leaf != change.new.leaf:
-        old, new = _kind(fix, change.old, fix.job.before), _kind(fix, change.new, fix.job.after)
-        if old and new and old != new:
-            raise Unsure(f"`{change.new.leaf}` has taken its place, but is another kind of thing")
-
-
-def _kind(fix: Fix, place: Place, revision: Revision) -> object:
-    """How many results a function has, or the form of an attribute's first value."""
-    owner = Place(place.module, place.name.rpartition(".")[0] or place.name)
-    for node in ast.walk(ast.parse(owner.name and (fix.job.analyzer.source(owner, revision) or ""))):
-        match node:
-            case ast.FunctionDef(place.leaf, returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results))):
-                return len(results)
-            case ast.Assign([ast.Attribute(attr=place.leaf)], value) | ast.AnnAssign(
-                ast.Attribute(attr=place.leaf), value=value
-            ):
-                return type(value)
-    return None
 
 
 def _owner_has_it(fix: Fix, source: Source, node: ast.Attribute, change: Moved) -> bool:

@@ -50,17 +50,8 @@ def _rename_uses(fix: Fix, alias: ast.alias, new: str) -> bool:
     source, old = fix.source, bound_name(alias) or ""
     scope = scope_of(source, old, alias)
     mentions = uses(source, old, scope)
-    rivals = [each for each in fix.job.findings if isinstance(each.change, Moved) and each.change.new.leaf == new]
     if (
         binders(source, old, alias) != [alias]
-        or len(
-            {
-                each.change.old.leaf
-                for each in rivals
-                if isinstance(each.change, Moved) and each.site.file == source.path
-            }
-        )
-        > 1
         or any(binders(source, new, each) for each in (alias, *mentions))
         or any(each.id == new for each in names_in(source.tree))
         or any(source.enclosing(each, ast.JoinedStr) for each in mentions)

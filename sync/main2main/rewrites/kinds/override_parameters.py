@@ -59,7 +59,8 @@ class _Override:
         self.added = [
             each
             for each in new.parameters
-            if not (each.variadic or old.get(each.name) or own.get(each.name) or each.name in renames.values())
+            if not (each.variadic or own.get(each.name) or each.name in (*self.names, *renames.values()))
+            and (not old.get(each.name) or any(each.name in call.new for call in self.precedents.all))
             and not self._is_absorbed(each)
         ]
 
@@ -213,6 +214,8 @@ class _Override:
                 takes = its.takes(Passing.DOUBLE_STAR) or all(its.get(each.name) for each in self.added)
                 needs = any(each.required and each.name in (*self.removed, *self.renamed) for each in its.parameters)
                 if needs or not takes:
+                    if not self.fix.job.finding_at(source, method):
+                        raise Unsure(f"it needs {source.path}:{method.lineno} to change first")
                     self.fix.relies_on.append((source, span_of(method)))
 
     def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:

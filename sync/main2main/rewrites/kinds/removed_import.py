@@ -2,11 +2,12 @@
 
 import ast
 
-from main2main.changes import Removed
+from main2main.changes import Place, Removed
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.optional_import import optional_import, type_test
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.idioms import respell
+from main2main.rewrites.learning.inlining import inline
 from main2main.rewrites.shims.fallback_imports import fall_back
 from main2main.rewrites.shims.guards import Test, either, runs_on_release
 from main2main.rewrites.text.imports import Import
@@ -32,6 +33,10 @@ def removed_import(fix: Fix, change: Removed) -> str:
         if decorator := _dropped_decorator(fix, mention, old.name):
             fix.splice(source, decorator)
             continue
+        with fix.attempt():
+            fix.splice(source, splice := inline(fix, mention, _definition(fix, change.old), near))
+            spellings.append(f"`{splice.text}`")
+            continue
         whole, splice = respell(fix, mention, old.name, member=False, near=near)
         spellings.append(f"`{splice.text}`")
         if shim and runs_on_release(fix, source, mention):
@@ -41,7 +46,13 @@ def removed_import(fix: Fix, change: Removed) -> str:
         fall_back(fix, alias, old, None)
     else:
         fix.drop(source, alias)
-    return f"uses {', '.join(dict.fromkeys(spellings))}, as upstream does" if spellings else f"does without `{name}`"
+    return f"uses {', '.join(dict.fromkeys(spellings))}" if spellings else f"does without `{name}`"
+
+
+def _definition(fix: Fix, place: Place) -> Place:
+    """The plugin may have imported it from a package that only passes it on."""
+    homes = (before.module for before, _ in fix.commit.changed(f"\ndef {place.leaf}("))
+    return Place(next((each for each in homes if each.startswith(place.module)), place.module), place.name)
 
 
 def _dropped_decorator(fix: Fix, mention: ast.Name, name: str) -> Splice | None:

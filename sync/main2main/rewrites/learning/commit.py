@@ -38,10 +38,10 @@ class Commit:
     def is_module(self, name: str) -> bool:
         return name in self._paths
 
-    def changed(self, *words: str) -> Iterator[tuple[Source, Source]]:
+    def changed(self, *words: str, without: str = "") -> Iterator[tuple[Source, Source]]:
         """Before and after, the changed files that held all the words."""
         for path, text in self._texts.items():
-            if all(word in text for word in words):
+            if path != without and all(word in text for word in words):
                 with suppress(SyntaxError):
                     yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
 

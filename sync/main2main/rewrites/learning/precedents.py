@@ -82,20 +82,28 @@ class Precedents:
         }
 
     def _means_the_same(self, one: str, other: str) -> bool:
-        passed = [(each.old.get(one), each.new.get(other)) for each in self.all]
-        same = [bool(was and now and plain(now) == plain(was)) for was, now in passed if was or now]
+        before, after = self.signatures[0].get(one), self.signatures[1].get(other)
+        assert before and after
+        same_type = before.annotation == after.annotation is not None
+
+        def is_same(was: ast.expr | None, now: ast.expr | None) -> bool:
+            return bool(was and now and plain(now) in (plain(was), same_type and _renamed(was, one, other)))
+
+        same = [
+            is_same(each.old.get(one), each.new.get(other))
+            for each in self.all
+            if {one, other} & {*each.old, *each.new}
+        ]
         if same and all(same):
             return True
         commit, place = self.fix.commit, self.change.place
         with self.fix.attempt():
-            before, after = commit.old_function(place)[1], commit.new_function(place)[1]
-            used = any(each.id == one for each in names_in(before))
-            if used and [_renamed(each, one, other) for each in before.body] == [plain(each) for each in after.body]:
+            old, new = commit.old_function(place)[1], commit.new_function(place)[1]
+            used = any(each.id == one for each in names_in(old))
+            if used and [_renamed(each, one, other) for each in old.body] == [plain(each) for each in new.body]:
                 return True
-        was, now = self.signatures[0].get(one), self.signatures[1].get(other)
-        assert was and now
         # Had a required argument changed its meaning, upstream would have had to change its calls.
-        return not same and was.required and now.required and was.annotation == now.annotation is not None
+        return not same and before.required and after.required and same_type
 
     def replaced(self, name: str) -> str | None:
         """The optional parameter that may have taken over from a removed one."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from main2main.rewrites.learning.alignment import align, children, is_block, plain
-from main2main.rewrites.text.layout import fitted, reindent
+from main2main.rewrites.text.layout import fitted, on_one_line, reindent
 from main2main.rewrites.text.listing import Item, Listing
 from main2main.rewrites.text.source import Source, Splice, span_of
 from main2main.rewrites.unsure import Unsure
@@ -56,7 +56,7 @@ class Merge:
                 for each in (each for each in old if plain(each) != plain(to_theirs[each])):
                     yield from self._statement(each, to_theirs[each], self._strayed(each, (own or ours)[0]))
             else:
-                raise _conflict((own or ours[max(starts[2] - 1, 0) :] or [self.copy.tree])[0])
+                raise _conflict((own or ours[max(starts[2] - 1, 0) :] or self.copy.tree.body)[0])
             if anchor:
                 yield from self._statement(*anchor)
             starts = (ends[0] + 1, ends[1] + 1, ends[2] + 1)
@@ -226,7 +226,9 @@ class Merge:
         if isinstance(ours, ast.GeneratorExp) and not isinstance(theirs, ast.GeneratorExp):
             code = f"({code})"  # Its parentheses may be those of the call.
         elif isinstance(ours, ast.expr) and not isinstance(theirs, ast.Starred | ast.Slice):
-            code = fitted(self.copy, ours, code)
+            start, end = self.copy.start(ours), self.copy.end(ours)
+            room = self.width - (start - self.copy.line_start(start)) - (self.copy.next_line(end) - end)
+            code = fitted(self.copy, ours, on_one_line(code, room))
         return Hunk(self.copy.replacing(ours, code), ours, [theirs], [ours])
 
     def _code(self, theirs: ast.AST, at: ast.AST, indent: str) -> str:

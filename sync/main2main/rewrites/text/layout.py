@@ -3,6 +3,7 @@
 import ast
 import io
 import itertools
+import re
 import tokenize
 from collections.abc import Iterable
 
@@ -53,12 +54,20 @@ def fitted(source: Source, node: ast.expr, code: str) -> str:
     elif source.text[: source.start(node)].rstrip()[-1:] + source.text[source.end(node) :].lstrip()[:1] == "()":
         needed = False
     elif not _stands_alone(code):
-        needed = True
+        indent = source.indent(source.start(node))
+        return f"(\n{indent}{source.indent_step}{reindent(code, indent, indent + source.indent_step)}\n{indent})"
     elif isinstance(parent, ast.Attribute | ast.Subscript | ast.Starred) or getattr(parent, "func", None) is node:
         needed = _binding(new) < _ATOM
     else:
         needed = _binding(new) <= (_binding(parent) if _binding(parent) < _ATOM else 0)
     return f"({code})" if needed else code
+
+
+def on_one_line(code: str, room: int) -> str:
+    """Undoes the wrapping of a narrower file, if there is room and nothing is lost."""
+    line = re.sub(r"\n\s*", " ", re.sub(r"(?<=[(\[{])\n\s*|\n\s*(?=[)\]}])", "", code))
+    keeps_lines = "#" in code or re.search(r",\n\s*[)\]}]", code) or len(line) > room
+    return code if keeps_lines or ast.dump(expression(line)) != ast.dump(expression(code)) else line
 
 
 def expression(code: str) -> ast.expr:

@@ -1,0 +1,37 @@
+"""A rename is the analysis's best guess. Before an edit follows it, the new thing has to be fit to stand in."""
+
+import ast
+
+from main2main.changes import Moved, Place
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.text.names import last_name
+from main2main.rewrites.unsure import Unsure
+from main2main.upstream import Revision
+
+
+def require_true_successor(fix: Fix, change: Moved) -> None:
+    job, old, new = fix.job, change.old, change.new
+    if old.leaf == new.leaf or not old.name:
+        return
+    for other in (each.change for each in job.findings if isinstance(each.change, Moved)):
+        if other.new == new and other.old.leaf != old.leaf:
+            raise Unsure(f"both `{old.leaf}` and `{other.old.leaf}` have become `{new.leaf}`")
+    was, now = _form(fix, old, job.before), _form(fix, new, job.after)
+    if was and now and was != now:
+        raise Unsure(f"`{new.leaf}` has taken its place, but is another kind of thing")
+    for member in sorted({each.attr for each in fix.source.all(ast.Attribute) if last_name(each.value) == old.leaf}):
+        there = (Place(place.module, f"{place.name}.{member}") for place in (old, new))
+        if list(map(job.analyzer.exists, there, (job.before, job.after))) == [True, False]:
+            raise Unsure(f"`{new.leaf}` has taken its place, but has no `{member}`")
+
+
+def _form(fix: Fix, place: Place, revision: Revision) -> object:
+    """How many results a function has, or what sort of expression an attribute is first set to."""
+    owner = Place(place.module, place.name.rpartition(".")[0] or place.name)
+    for node in ast.walk(ast.parse(fix.job.analyzer.source(owner, revision) or "")):
+        match node:
+            case ast.FunctionDef(place.leaf, returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results))):
+                return len(results)
+            case ast.Assign([ast.Attribute(attr=place.leaf)]) | ast.AnnAssign(ast.Attribute(attr=place.leaf)):
+                return type(node.value)
+    return None
