@@ -16,11 +16,12 @@ from main2main.bot.forges.forge import Description, Forge, PullRequest
 from main2main.bot.remote import Remote
 from main2main.bot.token import take_token
 from main2main.errors import BadInput
-from main2main.outcome import Outcome
+from main2main.outcome import OpenItem, Outcome
 from main2main.project import Project, open_project
 from main2main.settings import Settings
 from main2main.steps.walk import sync
 
+_TAKEN = "people have taken the branch over"
 _OVERTAKEN = "Someone moved the branch or closed the pull request during this run: nothing was changed."
 
 
@@ -149,12 +150,22 @@ class _Run:
             stamp = replace(before, head=tip, inputs=digest(project, tip))
             if stamp == before:
                 return BotResult(message, pull.url)
-            here = project.pin.revision.id if project.pin and not project.pin.branch else stamp.target
-            # A sync that goes nowhere looks again at what was left open, and at a failed verification.
-            outcome = self._sync(replace(project, settings=replace(self.settings, start=here, to=here, fixer=None)))
+            outcome = self._review(project, stamp)
 
         latest = self.forge.current()  # with what people have written in it meanwhile
         if not latest or self.head.tip() != tip:
             return BotResult(_OVERTAKEN, outcome=outcome)
         result = self._publish(latest, with_notice(latest.description, outcome, stamp), outcome)
         return replace(result, message=f"{message}\n{result.message}")
+
+    def _review(self, project: Project, stamp: Stamp) -> Outcome:
+        """What is open on the branch as people have left it."""
+        here = project.pin.revision.id if project.pin and not project.pin.branch else stamp.target
+        # A person can bring a mended break back, if only by merging the base.
+        ends = project.upstream.resolve(stamp.start), project.upstream.resolve(here)
+        found = project.analyzer.check(project.plugin, *ends, release=project.release)
+        # A sync that goes nowhere looks again at what was left open, and at a failed verification.
+        outcome = self._sync(replace(project, settings=replace(self.settings, start=here, to=here, fixer=None)))
+        known = {item.finding.identity for item in outcome.open_items}
+        back = [each for each in found if each.is_open_break and each.identity not in known]
+        return replace(outcome, open_items=(*outcome.open_items, *(OpenItem(each, _TAKEN) for each in back)))

@@ -120,7 +120,7 @@ def test_a_person_s_fix_is_kept_and_makes_it_ready_and_after_the_merge_it_starts
     scene.bot()
     (pull,) = person.pulls()
     assert pull["draft"]
-    assert "Still open" in pull["body"]
+    assert pull["body"].count("Still open") == 1
 
     person.wait_for_pull_request(1)
     fix = person.commit({"vllm_toy/start.py": "START = None\n"})
@@ -140,16 +140,17 @@ def test_a_person_s_fix_is_kept_and_makes_it_ready_and_after_the_merge_it_starts
     assert "round_up(5, 4)" in person.clone.read(WORKER)
 
 
-def test_an_amended_commit_is_a_person_s(scene, person):
+def test_an_amended_commit_is_a_person_s_and_a_break_that_it_brings_back_is_open(scene, person):
     scene.rename()
     scene.bot()
     person.check_out()
-    person.clone.write({WORKER: "SIZE = 8\n"})
+    person.clone.write({WORKER: "from vllm.tools import pad\n"})
     person.clone.git("commit", "-qa", "--amend", "--no-edit")
     amended = person.push()
     scene.rename("align")
     scene.bot()
-    assert person.check_out() == amended
+    (pull,) = person.pulls()
+    assert (person.check_out(), pull["draft"], pull["body"].count("Still open")) == (amended, True, 1)
 
 
 def test_a_commit_pushed_after_the_merge_is_kept(scene, person):
@@ -369,11 +370,16 @@ def test_a_failed_verification_keeps_it_a_draft_until_it_passes_also_on_a_person
     assert not person.pulls()[0]["draft"]
 
 
-def test_a_run_killed_in_the_middle_of_a_step_is_completed_by_the_next(scene, person):
+def test_runs_that_die_in_a_step_and_after_the_push_are_completed_by_the_next(scene, person):
     scene.rename()
     arguments = ["bot", "--upstream", scene.upstream.path, *scene.flags, "--verify", "kill -9 $PPID"]
     assert subprocess.run([*COMMAND, *arguments], cwd=scene.plugin.path).returncode == -9
     assert scene.plugin.git("status", "--porcelain")
+    with mock.patch("main2main.bot.forges.forge.Forge.create", side_effect=SystemExit(9)):
+        scene.bot(exit_code=9)
+    pushed = person.check_out()
+    assert not person.pulls()
+
     scene.bot()
-    assert [pull["draft"] for pull in person.pulls()] == [False]
+    assert [(pull["draft"], pull["head"]["sha"]) for pull in person.pulls()] == [(False, pushed)]
     assert (scene.plugin.git("branch", "--show-current"), scene.plugin.git("status", "--porcelain")) == ("main", "")
