@@ -8,7 +8,7 @@ from main2main.checks.imports import first_missing
 from main2main.checks.problem import Case, Problem
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
-from main2main.index.conditions import Has, parts
+from main2main.index.conditions import Has, Not, parts
 from main2main.index.definitions import Class
 from main2main.index.terms import Term
 from main2main.uses.records import Access
@@ -45,8 +45,10 @@ def _stored(use: Access, case: Case) -> Iterator[Problem]:
 
 
 def is_probed(use: Access) -> bool:
-    name = terms.leaf(use.term)
-    return any(isinstance(part, Has) and terms.leaf(part.term) == name for part in parts(use.guard))
+    """Behind a test for this attribute. Objects go by many names, but a module or class is told by its own."""
+    tested = (part.term for part in parts(use.guard) if isinstance(part, Has) and Not(part) not in use.guard)
+    is_static, name = terms.is_static(use.term), terms.leaf(use.term)
+    return any(term == use.term if is_static and terms.is_static(term) else terms.leaf(term) == name for term in tested)
 
 
 def kind_of(case: Case, gone: Term) -> Kind:

@@ -1,6 +1,7 @@
 """Tells whether a name is gone: the one question behind imports, attributes, overrides and patch targets."""
 
 import ast
+import re
 
 from main2main.changes import Removed
 from main2main.checks.problem import Case, Problem, dotted, short
@@ -28,7 +29,8 @@ def missing(case: Case, term: Term, guard: Guard) -> Term | None:
     if name.startswith("__") or name in case.catalogue.assigned:
         return None
     # With nothing to compare with, only a scope that shows all of its names can be said to lack one.
-    homes = [_closed(case, owner, name) for owner in owners]
+    is_unproven = case.is_audit or case.on_release or not case.old.runs(guard)
+    homes = [_closed(case, owner, name, is_unproven) for owner in owners]
     return terms.step(homes[0].term, name) if homes[0] and all(homes) else None
 
 
@@ -38,7 +40,8 @@ def is_switched_off(case: Case, guard: Guard) -> bool:
 
 
 def removal(kind: Kind, term: Term, role: Role, case: Case) -> Problem:
-    what = f"`{short(term)}` is not in `{terms.place(term).module}`" if "." in term else f"There is no `{dotted(term)}`"
+    owner, _, name = term.rpartition(".")
+    what = f"`{dotted(owner)}` has no `{name}`" if owner else f"There is no `{dotted(term)}`"
     return Problem(
         kind,
         term,
@@ -69,7 +72,7 @@ def _is_searchable(world: World, owner: Value) -> bool:
     return world.is_traceable(cls) if cls else isinstance(owner, Module)
 
 
-def _closed(case: Case, owner: Value, name: str) -> Module | Class | None:
+def _closed(case: Case, owner: Value, name: str, is_unproven: bool) -> Module | Class | None:
     if isinstance(owner, Module):
         return owner if owner.is_upstream and not owner.star_imports and "globals()" not in owner.text else None
     cls = _class_of(owner)
@@ -83,8 +86,12 @@ def _closed(case: Case, owner: Value, name: str) -> Module | Class | None:
             return None
     if isinstance(owner, Super):
         return upstream[0]
+    if not is_unproven or name in case.catalogue.defined or name in case.catalogue.declared:
+        return None
     # A declared type is often a base of the real one, so any other class that has the name may be what is meant.
-    return None if name in case.catalogue.defined or case.is_known(name) else upstream[0]
+    # Of the plugin's classes upstream knows no subclass, but it may set the attribute from outside.
+    sets = re.compile(rf"""\.(?<!self\.){name}\s*=[^=]|(?:setattr|register_\w+)\([^()]*["']{name}["']""").search
+    return None if any(cls.is_upstream or sets(module.text) for module in case.mentioning(name)) else upstream[0]
 
 
 def _has_metaclass(cls: Class) -> bool:

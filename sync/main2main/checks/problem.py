@@ -7,6 +7,7 @@ from typing import Self
 from main2main.changes import Change
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
+from main2main.index.definitions import Module
 from main2main.index.history import History
 from main2main.index.terms import Term
 from main2main.index.world import World
@@ -34,6 +35,16 @@ class Case:
         if not (self.is_audit or self.on_release):
             return True
         return name in self.catalogue.declared or name in self.history.archive.words(self.new.revision)
+
+    def mentioning(self, name: str) -> list[Module]:
+        """The modules of upstream that have the word. This looks through all of them."""
+        archive = self.history.archive
+        paths = (
+            archive.mentions(self.history.end, name)
+            if self.is_audit or self.on_release
+            else archive.grep(self.history.end, name)
+        )
+        return [module for module in map(self.new.upstream.file, paths) if module and name in module.text]
 
     def at(self, world: World) -> Self:
         return replace(self, new=world)

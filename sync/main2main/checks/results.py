@@ -21,9 +21,10 @@ _NONE = {"None"}
 
 
 def check_call(use: Call, case: Case) -> Iterator[Problem]:
-    if use.result_used and case.old is not case.new and (after := case.new.function(use.term)) and after.is_upstream:
-        before = case.old.function(use.term)
-        if before and before is not after and _differ(_declared(before, case.old), _declared(after, case.new)):
+    after = case.new.function(use.term) if use.result_used and case.old is not case.new else None
+    if after and after.is_upstream and (before := case.old.function(use.term)) and before is not after:
+        old, new = _declared(before, case.old), _declared(after, case.new)
+        if _differ(old, new) and f"tuple of {use.unpacked}" not in new:
             yield _reshaped(before, after, Role.CALL, "Take the result apart in its new form.")
 
 

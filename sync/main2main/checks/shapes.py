@@ -40,10 +40,22 @@ def check_attribute(use: Access, case: Case) -> Iterator[Problem]:
         # Upstream's methods will take what the plugin puts there for the new kind.
         affected = bool(before.keys() & _families(case.new.attribute(own, name)).keys()) and not case.on_release
     else:
-        affected = not any(case.new.always_sets(cls, name) for cls in own)
+        affected = not any(case.new.always_sets(cls, name) for cls in own) and _is_read_as_before(
+            use, before, after, case
+        )
     if affected:
         problem = _retyped(member.term, " or ".join(before.values()), " or ".join(after.values()))
         yield replace(problem, severity=Severity.DRIFT) if use.stored else problem
+
+
+def _is_read_as_before(use: Access, before: dict[str, str], after: dict[str, str], case: Case) -> bool:
+    """Code that was already adapted must not be reported."""
+    if "object" in before:
+        was = case.old.owner(use.term)
+        return was is None or (bool(use.then) and case.old.member(was, use.then) is not None)
+    if "object" in after and use.then:
+        return not case.new.exists(terms.step(use.term, use.then))
+    return not (use.then == terms.ITEM and before.keys() <= {"a number", "a string"})
 
 
 def check_indexing(use: Indexing, case: Case) -> Iterator[Problem]:

@@ -88,7 +88,7 @@ class Succession:
             for candidate in self._new_names(scope, set(votes)):
                 share = votes[terms.leaf(candidate)] / 100
                 likeness = self._likeness(term, candidate)
-                if likeness >= _SAME_BODY or (share >= 0.4 and self._is_same_kind(term, candidate, likeness)):
+                if likeness >= _SAME_BODY or (share >= 0.4 and self._is_same_kind(term, candidate, likeness, share)):
                     scores[candidate] = share + likeness
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return ranked[0] if ranked and (len(ranked) == 1 or scores[ranked[0]] > scores[ranked[1]] + 0.1) else None
@@ -117,11 +117,11 @@ class Succession:
             if member and (self.before.resolve(scope) or not any(each.imported for each in member.entry.bindings))
         ]
 
-    def _is_same_kind(self, term: Term, candidate: Term, likeness: float) -> bool:
+    def _is_same_kind(self, term: Term, candidate: Term, likeness: float, share: float) -> bool:
         old, new = self._definition(self.before, term), self._definition(self.after, candidate)
+        akin = difflib.SequenceMatcher(None, terms.leaf(term), terms.leaf(candidate)).ratio() >= 0.5
         if old is None or new is None:
-            return old is new
-        akin = difflib.SequenceMatcher(None, old.name, new.name).ratio() >= 0.5
+            return old is new and (akin or share >= 0.75)
         return type(old) is type(new) and (akin or likeness >= 0.3 or len(_body(old)) < _TELLING_BODY)
 
     def _likeness(self, term: Term, candidate: Term) -> float:

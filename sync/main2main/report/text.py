@@ -85,9 +85,10 @@ def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterato
     first = findings[0]
     label = style(first.severity.ljust(5), fg=_COLOURS[first.severity], bold=True, dim=first.accepted is not None)
     yield f"  {label}  " + _paragraph(f"{first.message} [{first.kind}]", _MARGIN).replace(_MARGIN, "", 1)
-    for finding in findings:
-        scope = style(f"  in {finding.site.scope}", dim=True) if finding.site.scope else ""
-        yield _MARGIN + _place(wording.place(finding)) + scope
+    for (_, scope), (head, *others) in _by_scope(findings).items():
+        lines = dict.fromkeys(str(each.site.line) for each in others if each.site.line != head.site.line)
+        remarks = (f"  in {scope}" if scope else "") + (f", also at {', '.join(lines)}" if lines else "")
+        yield _MARGIN + _place(wording.place(head)) + (style(remarks, dim=True) if remarks else "")
     yield from (_MARGIN + line for line in _diff("\n".join(old_and_new(first))))
     if first.accepted is not None:
         yield _paragraph(f"Accepted: {first.accepted}", _MARGIN, dim=True)
@@ -95,6 +96,13 @@ def _problem(findings: Sequence[Finding], why: Mapping[Finding, str]) -> Iterato
         yield _paragraph(f"→ {first.advice}", _MARGIN)
     for reason in dict.fromkeys(why[finding] for finding in findings if why.get(finding)):
         yield _paragraph(f"Not rewritten: {reason}", _MARGIN, dim=True)
+
+
+def _by_scope(findings: Iterable[Finding]) -> dict[tuple[str, str], list[Finding]]:
+    grouped: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        grouped.setdefault((finding.site.file, finding.site.scope), []).append(finding)
+    return grouped
 
 
 def _steps(steps: Sequence[Step]) -> list[str]:

@@ -87,7 +87,7 @@ def verification(outcome: Outcome) -> str:
 
 def failing(failure: Failure) -> str:
     """The start of a sentence that the failure's cause ends."""
-    return "Verification fails at the pin already, and still at" if failure.already else "Verification fails from"
+    return "Verification already fails at the pin," if failure.already else "Verification fails from"
 
 
 def pruning(pruned: Pruned) -> str:

@@ -25,6 +25,8 @@ class Access(NamedTuple):
     term: Term
     guard: Guard
     stored: bool
+    then: str = ""
+    """The attribute that is taken from it on the spot, or `[]`."""
 
 
 class Indexing(NamedTuple):
@@ -43,6 +45,8 @@ class Call(NamedTuple):
     complete: bool
     """No further arguments can come from `*`, `**` or the caller of a `partial`."""
     result_used: bool
+    unpacked: int = 0
+    """Into how many targets the result goes."""
 
 
 class Def(NamedTuple):

@@ -68,6 +68,8 @@ class _Scanner(Reader):
         """For local dictionaries: the keys that they surely have, and whether those are all."""
         self.discarded: ast.expr | None = None
         self.decorated = UNKNOWN
+        self.followed: tuple[ast.expr | None, str] = None, ""
+        self.unpacked: tuple[ast.expr | None, int] = None, 0
 
     def record(self, use: Use, node: Any, label: str = "") -> None:
         if use.term.startswith(self.found.relevant):
@@ -127,6 +129,7 @@ class _Scanner(Reader):
         super().on_FunctionDef(node)
 
     def on_Assign(self, node: ast.Assign) -> None:
+        self.unpacked = node.value, len(getattr(node.targets[0], "elts", ()))
         super().on_Assign(node)
         self.remember_keys(node.targets[0], node.value)
 
@@ -156,6 +159,7 @@ class _Scanner(Reader):
 
     def bind(self, target: Any, values: list[Term], truth: Condition = UNDECIDED, *, declared: bool = False) -> None:
         if isinstance(target, ast.Attribute):
+            self.followed = target.value, target.attr
             owner = self.value(target.value)
             term = step(owner or "?", target.attr)
             if terms.is_static(owner):
@@ -190,11 +194,14 @@ class _Scanner(Reader):
         return super().constant(node)
 
     def attribute(self, node: ast.Attribute) -> Term:
+        then = self.followed[1] if self.followed[0] is node else ""
+        self.followed = node.value, node.attr
         term = step(self.value(node.value) or "?", node.attr)
-        self.record(Access(term, self.guard, False), node)
+        self.record(Access(term, self.guard, False, then), node)
         return term
 
     def subscript(self, node: ast.Subscript) -> Term:
+        self.followed = node.value, terms.ITEM
         term = super().subscript(node)
         self.value(node.slice)
         if isinstance(node.value, ast.Attribute) and not isinstance(node.slice, ast.Slice | ast.Tuple):
@@ -246,8 +253,8 @@ class _Scanner(Reader):
         for keyword in node.keywords:
             names, all_known = ((keyword.arg,), True) if keyword.arg else self.keys_of(keyword.value)
             keywords, complete = keywords + names, complete and all_known
-        used = node is not self.discarded
-        self.record(Call(callee, self.guard, tuple(positional), keywords, complete, used), node)
+        used, unpacked = node is not self.discarded, self.unpacked[1] if self.unpacked[0] is node else 0
+        self.record(Call(callee, self.guard, tuple(positional), keywords, complete, used, unpacked), node)
 
     def other(self, node: ast.expr) -> Term:
         if isinstance(node, ast.IfExp):

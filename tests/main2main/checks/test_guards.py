@@ -50,6 +50,22 @@ def test_a_branch_that_the_range_brings_to_life(tmp_path):
     check(tmp_path, OLD, NEW, HEAD + "if hasattr(core, 'Fresh'):\n    core.f()  # !call-param-added")
 
 
+def test_a_fallback_that_was_broken_while_it_was_dead(tmp_path):
+    plugin = """
+    from vllm import core, other
+
+    if hasattr(core, "old"):
+        core.old()
+    else:
+        other.old()  # !symbol-removed
+
+    class Toy(core.Base):
+        def run(self):
+            return self.old if hasattr(self, "old") else self.long_gone  # !attribute-removed
+    """
+    check(tmp_path, {"vllm/core.py": OLD, "vllm/other.py": ""}, NEW, plugin)
+
+
 @pytest.mark.parametrize(
     ("test", "truth"),
     [

@@ -4,17 +4,23 @@ from tests.main2main.checks.tools import check
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "mark"),
+    ("old", "new", "read"),
     [
-        ("= Buffer()", "= torch.zeros(4)", "!attribute-type"),
-        ("= size", ": tuple[int, ...] = (size,)", "!attribute-type"),
+        ("= Buffer()", "= torch.zeros(4)", ".gpu  # !attribute-type"),
+        ("= Buffer()", "= torch.zeros(4)", "[0]"),
+        ("= size", ": tuple[int, ...] = (size,)", " + 1  # !attribute-type"),
+        ("= size", ": tuple[int, ...] = (size,)", "[0]"),
+        ("= torch.zeros(4)", "= Buffer()", "[0]  # !attribute-type"),
+        ("= torch.zeros(4)", "= Buffer()", ".gpu"),
         ("= torch.ones(4)", "= torch.zeros(4)", ""),
-        ("= Buffer()", "= unknown()", ""),
+        ("= Buffer()", "= unknown()", ".gpu"),
     ],
 )
-def test_an_attributes_kind_of_value(tmp_path, old, new, mark):
-    source = "import torch\nclass Buffer: ...\nclass Base:\n    def __init__(self, size: int):\n        self.held %s"
-    plugin = f"from vllm.core import Base\nclass Toy(Base):\n    def run(self):\n        return self.held  # {mark}"
+def test_an_attributes_kind_of_value(tmp_path, old, new, read):
+    source = (
+        "import torch\nclass Buffer: gpu = 1\nclass Base:\n    def __init__(self, size: int):\n        self.held %s"
+    )
+    plugin = f"from vllm.core import Base\nclass Toy(Base):\n    def run(self):\n        return self.held{read}"
     check(tmp_path, source % old, source % new, plugin)
 
 
@@ -40,6 +46,11 @@ def test_a_value_that_is_no_longer_wrapped_in_a_list(tmp_path):
 def test_a_result(tmp_path, old, new, mark):
     source = "class Result: ...\nAlias = int\ndef f() -> %s: ..."
     check(tmp_path, source % old, source % new, f"from vllm.core import f\nf()\nx = f()  # {mark}")
+
+
+def test_a_result_that_is_already_unpacked_the_new_way(tmp_path):
+    source = "def f() -> tuple[%s]: ..."
+    check(tmp_path, source % "int, int", source % "int, int, int", "from vllm.core import f\na, b, c = f()")
 
 
 def test_an_override_that_must_now_return_something(tmp_path):
