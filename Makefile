@@ -9,6 +9,7 @@ run: .venv/installed
 	$(BIN)/python examples/sync_release.py
 
 test: lint
+	$(BIN)/python tools/lower.py
 	$(PYTEST)
 
 quick: lint
@@ -19,9 +20,16 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+lower: .venv/installed
+	$(BIN)/python tools/lower.py
+
+bench: .venv/installed
+	for benchmark in benchmarks/*.py; do $(BIN)/python $$benchmark || exit; done
+
 .venv/installed: pyproject.toml vllm_commit.txt tools/install_vllm.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "pip>=25.1"
 	$(BIN)/python tools/install_vllm.py
 	$(BIN)/pip install --quiet --no-warn-conflicts --editable . --group dev
+	$(BIN)/python -m compileall -q patches kernels sync
 	touch $@
