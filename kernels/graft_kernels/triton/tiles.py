@@ -55,18 +55,16 @@ class Hopper(Target):
     overlaps_launches = True
 
     def conv_prompts(self) -> Tile:
-        return Tile(rows=32, heads=8, burst=8)
+        return Tile(rows=16, heads=2, burst=8, warps=1)
 
     def conv_steps(self, sequences: int, span: int) -> Tile:
-        return Tile(rows=span, burst=min(span, 4), warps=1)
+        return Tile(rows=span, heads=1 if sequences <= 16 else 2, burst=min(span, 4), warps=1)
 
     def scan(self, states: int, dtype: torch.dtype) -> Tile:
-        if dtype == torch.float32:
-            return Tile(rows=32)
-        return Tile(rows=64, stages=3) if states <= 64 else Tile(rows=128, warps=8, stages=2)
+        return Tile(rows=32) if dtype == torch.float32 else Tile(rows=64, stages=3)
 
     def recurrent(self, states: int, span: int) -> Tile:
-        return Tile(rows=32, folds=2, warps=2)
+        return Tile(rows=16, folds=2, warps=1)
 
 
 def target(device: torch.device) -> Target:
