@@ -2,8 +2,7 @@
 
 import ast
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,13 +12,14 @@ from main2main.outcome import Shim
 from main2main.rewrites.job import Job
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bindings, bound_name, last_name, names_in, scope_of, uses
-from main2main.rewrites.text.source import Function, Source, Splice
+from main2main.rewrites.text.source import Function, Source
 from main2main.upstream import PACKAGE
 
 _MAY_ASK = re.compile(
-    rb"vllm\w*version|version\w*vllm|__version|version\(.vllm|hasattr\(|find_spec|\.parameters|_fields|\bhas\("
-    rb"|ImportError|ModuleNotFoundError"
+    rb"vllm\w*version|version\w*vllm|__version|version\(.vllm"
+    rb"|find_spec|\)\.parameters\b(?!\()|_fields__|\._fields|\bhas\(|ImportError|ModuleNotFoundError"
 )
+_UPSTREAM_IMPORT = re.compile(rb"(?:from|import) vllm\b[^(\n]*(?:\([^)]*)?")
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 
 
@@ -97,9 +97,10 @@ class Guard:
         return {word for source, statement in self.dependents for word in re.findall(r"\w+", source.code(statement))}
 
 
-def find_guards(job: Job) -> list[Guard]:
+def find_guards(job: Job, shims: Sequence[Shim]) -> list[Guard]:
     """Whatever has the shape of a guard. Only the analysis can tell whether it is about upstream."""
-    paths = [path for path, content in job.plugin.files.items() if _MAY_ASK.search(content)]
+    recorded = {shim.file for shim in shims}
+    paths = [path for path, content in job.plugin.files.items() if path in recorded or _may_ask(content)]
     found = []
     for path in paths:
         try:
@@ -113,33 +114,11 @@ def find_guards(job: Job) -> list[Guard]:
     return found
 
 
-def retargeting(guards: Iterable[Guard], version: str) -> dict[Source, set[Splice]]:
-    """Makes exact guards name another release, and the comments on their code too. Every line keeps its number."""
-    splices: dict[Source, set[Splice]] = defaultdict(set)
-    for guard in guards:
-        source, literal = guard.source, guard.literal
-        assert literal
-        if isinstance(literal, ast.Tuple):
-            splices[source].add(source.replacing(literal, str(Version(version).release)))
-        else:
-            splices[source].add(source.replacing(literal, re.sub(r"\d[\w.]*", version, source.code(literal), count=1)))
-        start = source.comments_above(source.line_start(source.start(guard.statement)))
-        mention = re.compile(rf"^[ \t]*#.*?(?<![\d.])({re.escape(str(guard.version))})(?!\.?\w)", re.MULTILINE)
-        found = mention.finditer(source.text, start, source.end(guard.statement))
-        splices[source].update(Splice(*each.span(1), version) for each in found)
-        for test, constant in _mocked(guard):
-            splices[test].add(test.replacing(constant, test.code(constant).replace(str(guard.version), version)))
-    return splices
-
-
-def _mocked(guard: Guard) -> Iterator[tuple[Source, ast.Constant]]:
-    """The version in a test's `setattr(module, "vllm_version_is", lambda version: version == "0.1.0")`."""
-    name = last_name(guard.node.func) if isinstance(guard.node, ast.Call) else None
-    for test in guard.job.mentioning(f"{name}", f"{guard.version}", guard.source.module.rpartition(".")[2]):
-        for call in test.all(ast.Call):
-            if any(isinstance(each, ast.Constant) and str(each.value).rpartition(".")[2] == name for each in call.args):
-                constants = (each for each in ast.walk(call) if isinstance(each, ast.Constant))
-                yield from ((test, each) for each in constants if each.value == str(guard.version))
+def _may_ask(content: bytes) -> bool:
+    """Spares most files the parser. `hasattr` counts only for a name that comes from upstream."""
+    subjects = set(re.findall(rb"hasattr\(\s*(\w+)", content))
+    imported = b" ".join(_UPSTREAM_IMPORT.findall(content)) if subjects else b""
+    return bool(_MAY_ASK.search(content) or subjects & set(re.findall(rb"\w+", imported)))
 
 
 def _is_test(source: Source, node: ast.Call | ast.Compare | ast.Try) -> bool:

@@ -10,8 +10,8 @@ from main2main.rewrites.text.imports import Import, ImportStatement, Need, edit_
 from main2main.rewrites.text.names import bound_name, scope_of, uses
 from main2main.rewrites.text.source import Function, Source, Splice
 from main2main.rewrites.unused_imports import is_offered
-from main2main.shims.folding import MARK
 from main2main.shims.guards import assigned_name, constant_of
+from main2main.shims.marks import MARK
 from main2main.upstream import PACKAGE
 
 

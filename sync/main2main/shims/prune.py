@@ -7,7 +7,8 @@ from main2main.errors import BadInput
 from main2main.outcome import Shim
 from main2main.project import Project
 from main2main.shims import ledger
-from main2main.shims.guards import Guard, find_guards, retargeting
+from main2main.shims.guards import Guard, find_guards
+from main2main.shims.moving import retargeting
 from main2main.shims.reader import Reader
 from main2main.shims.removal import remove
 from main2main.shims.verdicts import Action, Judge, Verdict, contains, title
@@ -39,7 +40,7 @@ def prune(project: Project, oldest: Revision) -> Pruned:
     root, stored = project.plugin.root, ledger.load(project)
     tracked = DryTree(root).tracked()
     job = Reader.of(project, oldest)
-    guards = [each for each in find_guards(job) if not tracked or each.source.path in tracked]
+    guards = [each for each in find_guards(job, stored.shims) if not tracked or each.source.path in tracked]
     verdicts = Judge(project, stored.shims, oldest, _later(project, oldest)).verdicts(guards)
     moves = retargeting(_with(Action.MOVE, verdicts), oldest.release or "")
     plugin, stuck = remove(job, {guard: verdicts[guard].answer for guard in _with(Action.REMOVE, verdicts)}, moves)

@@ -9,9 +9,10 @@ from main2main.plugin import Plugin
 from main2main.rewrites.job import Job
 from main2main.rewrites.text.names import bindings, bound_name, scope_of
 from main2main.rewrites.text.source import Source, Splice
-from main2main.shims.folding import MARK, fold, mark
+from main2main.shims.folding import fold
 from main2main.shims.guards import Guard, assigned_name, constant_of, is_import_of, readers
 from main2main.shims.leftovers import with_imports_in_order, without_leftovers
+from main2main.shims.marks import MARK, mark
 from main2main.shims.reader import Reader
 
 _Splices = dict[Source, list[Splice]]

@@ -16,7 +16,8 @@ from main2main.plugin import Plugin
 from main2main.project import Project
 from main2main.shims.answers import Answers
 from main2main.shims.blame import pins_when_written
-from main2main.shims.guards import Guard, retargeting
+from main2main.shims.guards import Guard
+from main2main.shims.moving import retargeting
 from main2main.upstream import Revision, Upstream
 
 
@@ -121,8 +122,6 @@ class Judge:
                 action, reason = Action.KEEP, f"neither branch is shown to work on {title(oldest)}"
             elif obsolete:
                 action, reason = Action.REMOVE, f"only the other branch works on {title(oldest)}"
-            elif all(map(self._has_its_cause, group)):
-                action, reason = Action.REMOVE, f"{title(oldest)} has the commit that the other branch is for"
             elif dropped and _within(group, _beyond(new_way_on(dropped), self._breaks_as_it_is(dropped))):
                 action, reason = (
                     Action.REMOVE,
@@ -130,6 +129,8 @@ class Judge:
                 )
             elif dropped and oldest.release and self._line(dropped) == self._line(oldest):
                 action, reason = Action.MOVE, f"{title(oldest)} only adds fixes to {title(dropped)}"
+            elif all(map(self._has_its_cause, group)):
+                action, reason = Action.REMOVE, f"{title(oldest)} has the commit that the other branch is for"
             else:
                 action, reason = Action.KEEP, f"nothing shows which branch {title(oldest)} needs"
             verdicts |= {guard: Verdict(action, reason, stale[guard]) for guard in group}

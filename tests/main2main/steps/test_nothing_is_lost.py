@@ -4,7 +4,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 
 import pytest
@@ -91,13 +90,14 @@ def test_an_edit_made_after_a_kill_is_kept(scene):
     assert (scene.plugin.read(USER), scene.pin) == ("# mine\n", scene.start)
 
 
-def test_a_killed_runs_fixer_dies_with_it_and_what_it_left_is_stashed(scene):
+def test_a_killed_runs_fixer_dies_with_it_and_what_it_left_is_stashed(scene, tmp_path):
     scene.remove()
-    start(scene, "--fixer", f"echo '# half' > {SIZES}; {KILLS}; sleep 0.3; touch outlived").wait()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    victim = start(scene, "--fixer", f"exec > {pipe}; echo '# half' > {SIZES}; {KILLS}; sleep 30; echo outlived")
+    assert (pipe.read_text(), victim.wait()) == ("", -signal.SIGKILL)
 
     outcome = scene.sync()
 
-    time.sleep(0.4)
     assert "stash" in outcome.notices[0] and scene.plugin.git("show", f"stash:{SIZES}") == "# half"
     assert (scene.plugin.head, scene.status) == (scene.base, "")
 
