@@ -147,10 +147,8 @@ class Respelled:
         taken = [*old[: len(natural.positional)], *(each.parameter for each in natural.keywords)]
         fits = len(natural.positional) <= len(old) and len(set(taken)) == len(taken) and all(map(self.old.get, taken))
         complete = all(each.name in taken for each in self.old.parameters if each.required)
-        moved = any(
-            each.parameter in old and each.parameter != name
-            for each, name in zip(natural.positional, old, strict=False)
-        )
+        places = zip((each.parameter for each in natural.positional), old, strict=False)
+        moved = any(name not in (was, self.precedents.renames.get(was), *self.forwarded) for name, was in places)
         return self.spelling(cautious=True) if fits and complete and moved else natural
 
     def splice(self, spelling: Spelling) -> Splice:

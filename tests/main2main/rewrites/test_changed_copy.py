@@ -130,3 +130,10 @@ def test_a_change_that_needs_the_rest_of_its_commit_is_guarded():
     both = 'if vllm_version_is("1.0.0"):\n    padded = round(total / 3)\nelse:\n    padded = self.pad(total)'
     top = "from vllm.core import Runner\n\nfrom vllm_toy.utils import vllm_version_is\n"
     pair.shims(copy(), copy("padded = round(total / 3)", both, top=top), guard=GUARD)
+
+
+def test_work_is_not_left_to_a_new_method_of_another_object():
+    padder = "class Padder:\n    unit = 3\n{}\n"
+    method = "\n    def pad(self, size):\n        return size // self.unit\n"
+    new = upstream("round(total / 3)", "self.padder.pad(total)", top=padder.format(method))
+    Pair(upstream(top=padder.format("")), new).leaves(copy(), "a new method, `pad`")

@@ -4,6 +4,7 @@ import ast
 from functools import partial
 
 from main2main.changes import SignatureChanged
+from main2main.findings import Kind
 from main2main.rewrites.calls import Respelled
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.precedents import Precedents
@@ -14,6 +15,9 @@ from main2main.signature import Signature
 
 
 def call_arguments(fix: Fix, change: SignatureChanged) -> str:
+    site = fix.finding.site
+    if any(each.kind is Kind.RETURN_SHAPE and each.site == site for each in fix.job.findings):
+        raise Unsure("what the callee returns has changed too")
     call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)
     if call.changes_nothing(call.best()):
         raise Unsure("the argument that no longer fits is not written in the call itself")

@@ -2,6 +2,7 @@
 
 import ast
 
+from main2main.changes import Place
 from main2main.findings import Role
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.shims.fallback_imports import fall_back
@@ -15,11 +16,13 @@ from main2main.rewrites.unsure import Unsure
 
 def optional_import(fix: Fix) -> str:
     if fix.finding.site.role is not Role.IMPORT:
-        raise Unsure("the plugin's code is newer than the release, and the old form is not known")
+        raise Unsure("it fails on the release, and no upstream commit in the range shows what would work there")
     source, alias = fix.source, fix.node(ast.alias)
     only, name = Import.of(source, alias), bound_name(alias) or ""
     if not only.name or binders(source, name, alias) != [alias]:
         raise Unsure(f"`{name}` cannot stand for a missing import here")
+    if fix.finding.on_release and not fix.job.analyzer.exists(Place(only.module, only.name), fix.job.after):
+        raise Unsure("neither main nor the release has it")
     for mention in uses(source, name, scope_of(source, name, alias)):
         if fix.finding.on_release and not runs_on_release(fix, source, mention):
             continue
@@ -37,7 +40,9 @@ def optional_import(fix: Fix) -> str:
 
 
 def type_test(source: Source, mention: ast.Name) -> ast.Call | None:
-    """The `isinstance` or `issubclass` call that has the name among its classes."""
+    """The `isinstance` or `issubclass` call that has the name among its classes, unless it is asserted."""
+    if source.enclosing(mention, ast.Assert):
+        return None
     classes = holder if isinstance(holder := source.parent(mention), ast.Tuple) else mention
     match source.parent(classes):
         case ast.Call(func, [_, second]) as call if second is classes and dotted(func) in ("isinstance", "issubclass"):

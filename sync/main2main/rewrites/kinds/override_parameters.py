@@ -60,7 +60,7 @@ class _Override:
             each
             for each in new.parameters
             if not (each.variadic or own.get(each.name) or each.name in (*self.names, *renames.values()))
-            and (not old.get(each.name) or any(each.name in call.new for call in self.precedents.all))
+            and (each.required or not old.get(each.name) or any(each.name in call.new for call in self.precedents.all))
             and not self._is_absorbed(each)
         ]
 

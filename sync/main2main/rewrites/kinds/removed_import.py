@@ -1,6 +1,7 @@
 """The import of a symbol that is gone goes too, if each use can do as upstream's own uses did."""
 
 import ast
+from functools import partial
 
 from main2main.changes import Place, Removed
 from main2main.rewrites.fix import Fix
@@ -9,7 +10,8 @@ from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.idioms import respell
 from main2main.rewrites.learning.inlining import inline
 from main2main.rewrites.shims.fallback_imports import fall_back
-from main2main.rewrites.shims.guards import Test, either, runs_on_release
+from main2main.rewrites.shims.guards import Test, choose_test, either, runs_on_release
+from main2main.rewrites.shims.probes import place_probe
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, bound_name, last_name, scope_of, uses
 from main2main.rewrites.text.source import Function, Splice
@@ -40,13 +42,21 @@ def removed_import(fix: Fix, change: Removed) -> str:
         whole, splice = respell(fix, mention, old.name, member=False, near=near)
         spellings.append(f"`{splice.text}`")
         if shim and runs_on_release(fix, source, mention):
-            guarded, splice = True, either(fix, source, whole, [splice], Test(f"{name} is not None", on_release=True))
+            test = choose_test(fix, source, mention, partial(_probe, fix, alias, mention, change.old))
+            guarded, splice = True, either(fix, source, whole, [splice], test)
         fix.splice(source, splice)
     if guarded:
         fall_back(fix, alias, old, None)
     else:
         fix.drop(source, alias)
     return f"uses {', '.join(dict.fromkeys(spellings))}" if spellings else f"does without `{name}`"
+
+
+def _probe(fix: Fix, alias: ast.alias, mention: ast.Name, old: Place) -> Test:
+    """The analysis follows an optional import at the top of a file, but not one in a function."""
+    if fix.source.function(alias):
+        return place_probe(fix, fix.source, mention, old, None)
+    return Test(f"{mention.id} is not None", on_release=True)
 
 
 def _definition(fix: Fix, place: Place) -> Place:

@@ -1,5 +1,6 @@
 """Upstream's files on both sides of a commit."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -37,6 +38,14 @@ class Commit:
 
     def is_module(self, name: str) -> bool:
         return name in self._paths
+
+    @cached_property
+    def patch(self) -> str:
+        return "".join(self.store.diff(self.parent, self.sha).values())
+
+    def adds_method(self, name: str) -> bool:
+        signs = re.findall(rf"^([-+]) +(?:async )?def {name}\(", self.patch, re.MULTILINE)
+        return set(signs) == {"+"}
 
     def changed(self, *words: str, without: str = "") -> Iterator[tuple[Source, Source]]:
         """Before and after, the changed files that held all the words."""

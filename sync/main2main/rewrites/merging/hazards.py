@@ -44,7 +44,16 @@ class Merged:
 
 
 def refuse_hazards(merged: Merged) -> None:
-    for hazard in (_variables, _interface, _own_callees, _dropped_effects, _device_code, _lost_state, _new_state):
+    for hazard in (
+        _variables,
+        _interface,
+        _own_callees,
+        _dropped_effects,
+        _device_code,
+        _new_methods,
+        _lost_state,
+        _new_state,
+    ):
         for why in hazard(merged):
             raise Unsure(why)
 
@@ -133,6 +142,14 @@ def _code_behind(merged: Merged, callee: ast.expr) -> str:
     imported = (Place(each.module, each.name) for each in imports if each.spelling == dotted(callee))
     elsewhere = (job.analyzer.source(each, job.after) or "" for each in imported if each.module.startswith(PACKAGE))
     return "\n".join([plain(callee), *map(plain, bodies), *(each.target for each in imports), *elsewhere])
+
+
+def _new_methods(merged: Merged) -> Iterator[str]:
+    """A method that came with the change was written for upstream's objects, and the plugin may pass its own."""
+    own = _own_attributes(merged.taken)
+    for callee in map(_callee, _calls(merged.taken)):
+        if isinstance(callee, ast.Attribute) and callee not in own and merged.fix.commit.adds_method(callee.attr):
+            yield f"upstream now leaves this to a new method, `{callee.attr}`, which may not suit the plugin's objects"
 
 
 def _lost_state(merged: Merged) -> Iterator[str]:

@@ -25,8 +25,9 @@ def suits_release(merged: Merged, place: Place) -> bool:
         words.add(merged.base.name)
 
     own_lines = f"{merged.before.code(merged.base)}\n{merged.after.code(merged.theirs)}".split("\n")
-    patch = "".join(job.upstream.store.diff(fix.commit.parent, fix.commit.sha).values())
-    elsewhere = {line.strip() for line in re.findall(r"^[-+](.*)", patch, re.M)} - {line.strip() for line in own_lines}
+    elsewhere = {line.strip() for line in re.findall(r"^[-+](.*)", fix.commit.patch, re.M)} - {
+        line.strip() for line in own_lines
+    }
     if words & _words("\n".join(elsewhere)):
         return False
     unseen = words - _words(job.analyzer.source(place, job.release) or "") - set(dir(builtins))

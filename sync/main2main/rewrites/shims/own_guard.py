@@ -14,9 +14,10 @@ from main2main.rewrites.unsure import Unsure
 def own_guard(fix: Fix, source: Source, at: ast.AST) -> str | None:
     """A test that holds on the release alone. None if there is no guard, or if code at that node cannot reach it."""
     job = fix.job
-    if not (job.guard and job.release and job.release.release):
+    version = job.release and job.release.release
+    if not job.guard or ("{release}" in job.guard and not version):
         return None
-    code = job.guard.replace("{release}", job.release.release)
+    code = job.guard.replace("{release}", version or "")
     with fix.attempt():
         for name in names_in(expression(code)):
             _provide(fix, source, name.id, at)
