@@ -15,7 +15,7 @@ _Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
 _Lines = Sequence[cst.EmptyLine]
 _EXIT = m.SimpleStatementLine([m.ZeroOrMore(), m.Return() | m.Raise() | m.Continue() | m.Break()])
 _PASS = m.SimpleStatementLine([m.Pass()])
-_ABOUT_VERSIONS = re.compile(r"\d\.\d+|version|main2main|compat|\b(older|newer|release|main)\b", re.IGNORECASE)
+_ABOUT_VERSIONS = re.compile(r"\d\.\d+\.\d|(older|newer) vllm|vllm (version|main|release)", re.IGNORECASE)
 
 
 def fold(code: bytes) -> bytes:
@@ -81,10 +81,8 @@ def _settled(body: Sequence[cst.BaseStatement]) -> list[_Statement]:
                 statement if above is statement.leading_lines else statement.with_changes(leading_lines=above)
             )
         elif remains:
-            leading = [
-                *(apart if _is_about_versions(comments) else above),
-                *_from_first_comment(remains[0].leading_lines),
-            ]
+            notes = (comments, _from_first_comment(remains[0].leading_lines))
+            leading = [*apart, *(line for note in notes if not _is_about_versions(note) for line in note)]
             statements += [remains[0].with_changes(leading_lines=leading), *remains[1:]]
             if m.matches(remains[-1], _EXIT):
                 break

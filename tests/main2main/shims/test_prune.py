@@ -91,6 +91,7 @@ PAIRS = {
         if vllm_version_is("0.1.0"):
             from vllm.old import helper
         else:
+            # Only newer vLLM has it.
             from vllm.new import helper
 
         print(helper(os.sep))
