@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from main2main.findings import Finding
+from main2main.findings import Finding, Role
 from main2main.rewrites.fix import Fallback, Fix
 from main2main.rewrites.job import Job
 from main2main.rewrites.shims.fallback_imports import fallback_block
@@ -87,12 +87,16 @@ def _half_done(fix: Fix, still_open: Sequence[Finding]) -> str | None:
     """Some edits are only right together with others."""
     for source, span in fix.relies_on:
         if any((each.site.file, each.site.span) == (source.path, span) for each in still_open):
-            return f"it needs {source.path}:{span.line} to change first"
+            return f"it needs another place in {source.path} to change first"
     site = fix.finding.site
     for other in still_open if fix.is_merge else ():
-        outside = not site.span.line <= other.site.line <= site.span.end_line
-        if outside and other.site.file == site.file and other.cause == fix.finding.cause:
-            return f"the same upstream change is left open at line {other.site.line}, and half of it may do harm"
+        here = other.site.file == site.file
+        inside = here and site.span.line <= other.site.line <= site.span.end_line
+        # A release from PyPI is a thousand changes, and two files seldom share one of them.
+        related = here or (other.site.role is Role.DEFINITION and other.cause and other.cause.id == other.cause.sha)
+        if related and not inside and other.cause == fix.finding.cause:
+            where = f"`{other.site.scope}`" if here and other.site.scope else other.site.file
+            return f"the same upstream change is left open in {where}, and half of it may do harm"
     return None
 
 

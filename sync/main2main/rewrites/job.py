@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from main2main.analyzer import Analyzer
 from main2main.findings import Finding
@@ -14,6 +14,9 @@ from main2main.rewrites.learning.commit import Commit
 from main2main.rewrites.text.layout import line_width
 from main2main.rewrites.text.source import Source, span_of
 from main2main.upstream import Revision, Upstream
+
+_parsed = lru_cache(maxsize=64)(Source)
+"""Most files are the same from one step to the next."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Job:
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
-            self._sources[path] = Source(path, self.plugin.files[path])
+            self._sources[path] = _parsed(path, self.plugin.files[path])
         return self._sources[path]
 
     def mentioning(self, *words: str) -> Iterator[Source]:

@@ -19,10 +19,18 @@ def require_true_successor(fix: Fix, change: Moved) -> None:
     was, now = _form(fix, old, job.before), _form(fix, new, job.after)
     if was and now and was != now:
         raise Unsure(f"`{new.leaf}` has taken its place, but is another kind of thing")
+    old_names, new_names = (_parameters(fix, *each) for each in ((old, job.before), (new, job.after)))
+    if len(old_names) > 1 and new_names and not old_names & new_names:
+        raise Unsure(f"`{new.leaf}` has taken its place, but shares no parameter with it")
     for member in sorted({each.attr for each in fix.source.all(ast.Attribute) if last_name(each.value) == old.leaf}):
         there = (Place(place.module, f"{place.name}.{member}") for place in (old, new))
         if list(map(job.analyzer.exists, there, (job.before, job.after))) == [True, False]:
             raise Unsure(f"`{new.leaf}` has taken its place, but has no `{member}`")
+
+
+def _parameters(fix: Fix, place: Place, revision: Revision) -> set[str]:
+    signature = fix.job.analyzer.signature(place, revision)
+    return set(signature.names if signature else ()) - {"self", "cls"}
 
 
 def _form(fix: Fix, place: Place, revision: Revision) -> object:

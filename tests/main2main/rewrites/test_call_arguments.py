@@ -127,3 +127,8 @@ def test_a_call_in_a_comprehension_is_guarded_where_it_stands():
         """,
         guard=GUARD,
     )
+
+
+def test_no_guard_goes_into_a_compiled_kernel():
+    code = "import triton\nfrom vllm.core import build\n\n@triton.jit\ndef kernel():\n    build(1, 2, True)\n"
+    build("size, depth, pin", "size, depth").leaves(code, "compiled kernel", release=True, guard=GUARD)

@@ -42,6 +42,7 @@ def change(*swaps, **parts):
     "swap",
     [
         ("total > self.limit", "total >= self.limit"),
+        ("round(total / 3)", "round(total / 1 / 3)"),
         ("round(total / 3)", "round(total / 3, ndigits=None)"),
         ("padded = round(total / 3)", "# Never down.\npadded = round(total / 3 + 0.4)"),
         ("if total > self.limit:\n    total = self.limit", "total = min(total, self.limit)"),

@@ -103,7 +103,7 @@ def test_an_attribute_that_merely_took_anothers_place_is_not_trusted():
         "class Base:\n    def __init__(self):\n        {}\n\n    def needed(self):\n        return len(self.{}) > 0\n"
     )
     pair = Pair(base.format("self.sizes = sorted([2, 1])", "sizes"), base.format("self.by_mode = {}", "by_mode"))
-    pair.leaves("from vllm.core import Base\n\nprint(Base().sizes)\n", "another kind of thing")
+    pair.leaves("from vllm.core import Base\n\nprint(Base().sizes)\n", "no one replacement")
 
 
 def test_the_plugin_stores_an_argument_that_its_base_no_longer_does():

@@ -94,7 +94,7 @@ def test_a_module_that_the_release_lacks_is_imported_for_main_alone():
 
 def test_a_patch_of_an_import_is_not_moved_to_the_definition():
     pair = Pair({"vllm/tools.py": SCALE, "vllm/core.py": "from vllm.tools import scale\n"}, {"vllm/core.py": ""})
-    pair.leaves("from vllm import core\n\ncore.scale = abs\n", "`scale`")
+    pair.leaves("from vllm import core\n\ncore.scale = abs\n", "no one replacement")
 
 
 @pytest.mark.parametrize(

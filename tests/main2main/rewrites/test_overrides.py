@@ -192,3 +192,26 @@ def test_a_definition_stands_twice_where_no_one_signature_can():
 def test_an_old_parameter_that_upstream_starts_to_pass_is_taken():
     pair = Pair(runner(parameters="tokens, fast=False"), runner("step", "tokens, fast=False", "3, fast=True"))
     pair.suits_both(plugin(), plugin(parameters="tokens, fast=False", arguments="tokens, fast=fast"))
+
+
+def test_a_constructor_that_skips_its_parent_hands_nothing_on():
+    layer = """
+        class Layer(dict):
+            def __init__(self, size{}):
+                self.size = size
+
+        def make():
+            return Layer(1{})
+        """
+    code = """
+        from vllm import core
+
+        class Mine(core.Layer):
+            def __init__(self, size{}):
+                dict.__init__(self)
+
+        core.Layer = Mine
+        print(core.make())
+        """
+    pair = Pair(layer.format("", ""), layer.format(", fast=False", ", fast=True"))
+    pair.rewrites(code.format(""), code.format(", fast=False"))

@@ -26,7 +26,7 @@ def changed_copy(fix: Fix, change: BodyChanged, new_parameters: Collection[str] 
         def shares(name: str) -> bool:
             return name in bindings(theirs) or (name in common and bool(binders(source, name, at)))
 
-        return Borrower(fix, after, source, at, shares=shares).splices(node)
+        return Borrower(fix, after, source, at, shares=shares, wary=True).splices(node)
 
     hunks = list(Merge(before, after, source, translate, fix.job.width).blocks(base.body, theirs.body, ours.body))
     if not hunks:

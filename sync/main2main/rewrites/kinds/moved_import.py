@@ -52,6 +52,8 @@ def _rename_uses(fix: Fix, alias: ast.alias, new: str) -> bool:
     mentions = uses(source, old, scope)
     if (
         binders(source, old, alias) != [alias]
+        or not mentions
+        or "F401" in comment_on(source, alias)
         or any(binders(source, new, each) for each in (alias, *mentions))
         or any(each.id == new for each in names_in(source.tree))
         or any(source.enclosing(each, ast.JoinedStr) for each in mentions)

@@ -28,7 +28,7 @@ def optional_import(fix: Fix) -> str:
             continue
         test = type_test(source, mention)
         if test is None:
-            raise Unsure(f"line {mention.lineno} needs `{name}`, which one of the two revisions lacks")
+            raise Unsure(f"the file needs `{name}`, which one of the two revisions lacks")
         if test.args[1] is mention:
             code = f"{name} is not None and {source.code(test)}"
             fix.splice(source, source.replacing(test, fitted(source, test, code)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from main2main.changes import BodyChanged, SignatureChanged
+from main2main.changes import BodyChanged, Place, SignatureChanged
 from main2main.rewrites.calls import Respelled
 from main2main.rewrites.family import ancestors, calls_of
 from main2main.rewrites.fix import Fix
@@ -18,11 +18,13 @@ from main2main.rewrites.merging.hazards import names
 from main2main.rewrites.parameters import Parameters, with_default
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_main, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
+from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.layout import expression
 from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
 from main2main.rewrites.text.source import span_of
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Passing, Signature
+from main2main.upstream import PACKAGE
 
 _SHORT_ENOUGH_TO_REPEAT = 40
 
@@ -215,7 +217,7 @@ class _Override:
                 needs = any(each.required and each.name in (*self.removed, *self.renamed) for each in its.parameters)
                 if needs or not takes:
                     if not self.fix.job.finding_at(source, method):
-                        raise Unsure(f"it needs {source.path}:{method.lineno} to change first")
+                        raise Unsure(f"it needs the override in {source.path} to change first")
                     self.fix.relies_on.append((source, span_of(method)))
 
     def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:
@@ -225,12 +227,32 @@ class _Override:
             if last_name(callee) == leaf and not runs_on_main(self.fix, self.source, call):
                 continue
             if isinstance(callee, ast.Attribute) and callee.attr in (leaf, self.function.name):
+                if not self._reaches_original(callee.value):
+                    continue
                 if is_super(callee.value):
                     yield call, *self.precedents.signatures
-                elif call.args and self.own.names[:1] == [dotted(call.args[0])] and dotted(callee.value) != "self":
+                elif call.args and self.own.names[:1] == [dotted(call.args[0])]:
                     yield call, old, new
             elif isinstance(callee, ast.Name) and (callee.id == self.original or self._is_saved_original(callee)):
                 yield call, old, new
+
+    def _reaches_original(self, receiver: ast.expr) -> bool:
+        """A constructor may skip its parent, with `nn.Module.__init__(self)` or `super(Parent, self)`."""
+        job, place, owner = self.fix.job, self.change.place, self.source.enclosing(self.function, ast.ClassDef)
+        if isinstance(receiver, ast.Call):
+            return is_super(receiver) and all(owner and dotted(each) == owner.name for each in receiver.args[:1])
+        name = dotted(receiver) or ""
+        if owner and name in (each.name for _, each in ancestors(job, self.source, owner)):
+            return True
+        root, dot, rest = name.partition(".")
+        for alias in (each for each in binders(self.source, root, receiver) if isinstance(each, ast.alias)):
+            its = Import.of(self.source, alias)
+            module, _, cls = ((its.target if its.name or its.alias else root) + dot + rest).rpartition(".")
+            method = module.startswith(PACKAGE) and job.analyzer.signature(
+                Place(module, f"{cls}.{place.leaf}"), job.after
+            )
+            return bool(method) and method == job.analyzer.signature(place, job.after)
+        return False
 
     def _is_saved_original(self, name: ast.Name) -> bool:
         """`original = Class.method` before the patch, or an import of the function under another name."""
@@ -263,7 +285,7 @@ class _Override:
             if fits and (may_change or not any(each.required for each in self.added)):
                 continue
             if not (sure and may_change):
-                raise Unsure(f"the plugin's own call at {source.path}:{node.lineno} would have to change too")
+                raise Unsure(f"the plugin's own call in {source.path} would have to change too")
             call = Respelled(self.precedents, source, node, old, new)
             fix.splice(source, call.splice(call.best()))
             fix.settles.append((source, node))

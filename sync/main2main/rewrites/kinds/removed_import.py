@@ -61,7 +61,7 @@ def _probe(fix: Fix, alias: ast.alias, mention: ast.Name, old: Place) -> Test:
 
 def _definition(fix: Fix, place: Place) -> Place:
     """The plugin may have imported it from a package that only passes it on."""
-    homes = (before.module for before, _ in fix.commit.changed(f"\ndef {place.leaf}("))
+    homes = (before.module for before, _ in fix.commit.changed(rf"\ndef {place.leaf}\("))
     return Place(next((each for each in homes if each.startswith(place.module)), place.module), place.name)
 
 

@@ -34,7 +34,7 @@ def renamed_override(fix: Fix, change: Moved) -> str:
             continue
         fix.settles.append((file, node))
         if not sure and not _is_distinctive(fix, old):
-            raise Unsure(f"{file.path}:{node.lineno} may or may not mean this method")
+            raise Unsure(f"`{file.code(node)}` in {file.path} may or may not mean this method")
         # The plugin's class has the new name on both revisions. Its base class may not.
         reaches_base = shim and (is_super(node.value) or not sure)
         probe = (

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -18,6 +19,11 @@ _LONG = 4
 def plain(node: ast.AST) -> str:
     """The code without its layout and comments."""
     return ast.unparse(node)
+
+
+def glimpse(node: ast.AST) -> str:
+    """Names a node in a message. A line number would be stale after the next edit."""
+    return textwrap.shorten(plain(node).partition("\n")[0], 60, placeholder="...")
 
 
 @lru_cache(maxsize=8192)

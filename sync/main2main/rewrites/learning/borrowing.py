@@ -27,6 +27,8 @@ class Borrower:
     shares: Callable[[str], bool] = lambda name: False
     """Whether a name of upstream's function can stand as it is."""
     near: ast.stmt | None = None
+    wary: bool = False
+    """Whether the file must already import the module that the code comes from, to get names from it."""
 
     def code(self, node: ast.AST) -> str:
         """The node's code as if it started an unindented line."""
@@ -65,6 +67,9 @@ class Borrower:
         # Every module has a logger of its own.
         if name == "logger" and binders(self.source, name, self.at):
             return name
+        imports = (Import.of(self.source, each) for each in self.source.aliases)
+        if self.wary and not any(origin.module in (each.module, each.target) for each in imports):
+            raise Unsure(f"upstream's code needs `{origin.module}`, which this file has done without")
         return self.fix.refer(self.source, Import(origin.module, name), self.at, self.near)
 
     def _imported(self, alias: ast.alias) -> str:

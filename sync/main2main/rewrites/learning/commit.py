@@ -11,6 +11,9 @@ from main2main.rewrites.text.source import Function, Source, module_name
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream.store import Store, Tree
 
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))?", re.MULTILINE)
+_LONG_STATEMENT = 30
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -31,26 +34,36 @@ class Commit:
         return {module_name(path): path for path in (*self._old, *self._new)}
 
     @cached_property
-    def _texts(self) -> dict[str, str]:
-        """The old text of each file that it changed."""
-        changed = (path for path, blob in self._old.items() if self._new.get(path, blob) != blob)
-        return {path: self.store.read(self._old[path]) for path in changed}
+    def _hunks(self) -> dict[str, str]:
+        return self.store.diff(self.parent, self.sha)
+
+    @cached_property
+    def _edited(self) -> dict[str, str]:
+        """Of each changed file, the old lines that were changed, and those above that may open their statement."""
+        edited = {}
+        for path in sorted(self._hunks.keys() & self._old.keys() & self._new.keys()):
+            lines = self.store.read(self._old[path]).split("\n")
+            ranges = ((int(start), int(count or 1)) for start, count in _HUNK.findall(self._hunks[path]))
+            near = {number for start, count in ranges for number in range(start - _LONG_STATEMENT, start + count)}
+            edited[path] = "".join(f"\n{line}" for number, line in enumerate(lines) if number in near)
+        return edited
 
     def is_module(self, name: str) -> bool:
         return name in self._paths
 
     @cached_property
     def patch(self) -> str:
-        return "".join(self.store.diff(self.parent, self.sha).values())
+        return "".join(self._hunks.values())
 
     def adds_method(self, name: str) -> bool:
         signs = re.findall(rf"^([-+]) +(?:async )?def {name}\(", self.patch, re.MULTILINE)
         return set(signs) == {"+"}
 
-    def changed(self, *words: str, without: str = "") -> Iterator[tuple[Source, Source]]:
-        """Before and after, the changed files that held all the words."""
-        for path, text in self._texts.items():
-            if path != without and all(word in text for word in words):
+    def changed(self, pattern: str, without: str = "") -> Iterator[tuple[Source, Source]]:
+        """Before and after, the files that it changed at or just below a match of the pattern."""
+        search = re.compile(pattern).search
+        for path, text in self._edited.items():
+            if path != without and search(text):
                 with suppress(SyntaxError):
                     yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
 

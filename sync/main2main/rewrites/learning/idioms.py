@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.learning.alignment import align, children, is_block, plain
+from main2main.rewrites.learning.alignment import align, children, glimpse, is_block, plain
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.commit import Commit
 from main2main.rewrites.text.layout import fitted, reindent
@@ -73,7 +73,7 @@ def respell(
         code = Borrower(fix, best.origin, source, head, given, near=near).code(best.new)
         code = reindent(code, "", source.indent(source.start(use.node)))
         return use.node, source.replacing(use.node, fitted(source, use.node, code))
-    raise Unsure(f"upstream's own code shows no one replacement for `{name}` as line {head.lineno} uses it")
+    raise Unsure(f"upstream's own code shows no one replacement for `{glimpse(uses[:2][-1].node)}`")
 
 
 def _is_same_thing(uses: list[Use], taught: list[Example], best: Example) -> bool:
@@ -112,7 +112,7 @@ def _examples(commit: Commit, name: str, member: bool) -> list[Example]:
         return [each for each in found if isinstance(each, ast.Attribute | ast.Name) and isinstance(each.ctx, ast.Load)]
 
     examples = []
-    for before, after in commit.changed(name):
+    for before, after in commit.changed(rf"\.{name}\b" if member else rf"{name}\b"):
         for old, new in _clause_pairs(before, after, name):
             differences = list(_differences(old, new))
             alone = all(heads(each) for each, _ in differences)

@@ -26,7 +26,7 @@ def inline(fix: Fix, callee: ast.expr, place: Place, near: ast.stmt) -> Splice:
         case _:
             raise Unsure("it is no call of a function that only returns one expression")
     # Upstream's own callers know better, and a constant such as `False` was a stub for something to come.
-    if any(fix.commit.changed(f"{place.leaf}(", without=origin.path)) or isinstance(value, ast.Constant):
+    if any(fix.commit.changed(rf"{place.leaf}\(", without=origin.path)) or isinstance(value, ast.Constant):
         raise Unsure("upstream did more than remove an unused helper")
     simple = all(dotted(each) or isinstance(each, ast.Constant) for each in passed.values())
     if function.decorator_list or function.name != place.name or passed.keys() != {*signature.names} or not simple:

@@ -59,7 +59,7 @@ class Precedents:
     @cached_property
     def all(self) -> list[Precedent]:
         found = []
-        for before, after in self.fix.commit.changed(self.callee):
+        for before, after in self.fix.commit.changed(rf"{self.callee}[()\[]"):
             for name in (name for name in before.functions if name in after.functions):
                 if not re.search(rf"\b({self.callee}|__init__)\(", before.code(before.functions[name])):
                     continue

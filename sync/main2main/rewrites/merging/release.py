@@ -10,9 +10,11 @@ from main2main.rewrites.merging.hazards import Merged
 from main2main.rewrites.shims.guards import Probe, choose_test, either, guarded_lines
 from main2main.rewrites.text.source import Source, Splice
 
+_DEFINED = re.compile(r"(?:def |class |\.|^)(\w+)(?=\(.*:$|\($|: | = )", re.MULTILINE)
+
 
 def suits_release(merged: Merged, place: Place) -> bool:
-    """Whether the change stands alone: what it touches is on the release, and the rest of the commit leaves it be."""
+    """Whether the change stands alone: the rest of its commit neither redefines what it uses nor uses what it gives."""
     fix, job = merged.fix, merged.fix.job
     assert job.release
     if merged.new_parameters or not all(fix.on_release(need.what) for _, need in fix.needs if need.what):
@@ -21,14 +23,14 @@ def suits_release(merged: Merged, place: Place) -> bool:
     parts = [each for node in (*merged.taken, *merged.lost, *clauses) for each in ast.walk(node)]
     words = {each.attr for each in parts if isinstance(each, ast.Attribute)}
     words |= {each.func.id for each in parts if isinstance(each, ast.Call) and isinstance(each.func, ast.Name)}
-    if any(isinstance(each, ast.Return) for each in parts):
-        words.add(merged.base.name)
+    gives = {each.attr for each in parts if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store)}
+    gives |= {merged.base.name for each in parts if isinstance(each, ast.Return)}
 
-    own_lines = f"{merged.before.code(merged.base)}\n{merged.after.code(merged.theirs)}".split("\n")
-    elsewhere = {line.strip() for line in re.findall(r"^[-+](.*)", fix.commit.patch, re.M)} - {
-        line.strip() for line in own_lines
+    own = {
+        line.strip() for line in f"{merged.before.code(merged.base)}\n{merged.after.code(merged.theirs)}".split("\n")
     }
-    if words & _words("\n".join(elsewhere)):
+    elsewhere = "\n".join({line.strip() for line in re.findall(r"^[-+](.*)", fix.commit.patch, re.M)} - own)
+    if gives & _words(elsewhere) or words & set(_DEFINED.findall(elsewhere)):
         return False
     unseen = words - _words(job.analyzer.source(place, job.release) or "") - set(dir(builtins))
     return all(job.upstream.store.grep(job.release.sha, unseen).values())

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from main2main.rewrites.learning.alignment import align, children, is_block, plain
+from main2main.rewrites.learning.alignment import align, children, glimpse, is_block, plain
 from main2main.rewrites.text.layout import fitted, on_one_line, reindent
 from main2main.rewrites.text.listing import Item, Listing
 from main2main.rewrites.text.source import Source, Splice, span_of
@@ -117,6 +117,9 @@ class Merge:
             return
         if isinstance(base, ast.Call) and isinstance(theirs, ast.Call) and isinstance(ours, ast.Call):
             yield from self._calls(base, theirs, ours)
+        elif isinstance(base, ast.BinOp) and plain(base) == plain(ours) and "#" not in self.copy.code(ours):
+            # In `a | b | c`, a new operand shifts all the others in the tree.
+            yield self._replacement(theirs, ours)
         elif self._shaped_alike(base, theirs, ours):
             for (old, new), (_, own) in zip(children(base, theirs) or (), children(base, ours) or (), strict=True):
                 yield from self._nodes(old, new, own)
@@ -228,7 +231,8 @@ class Merge:
         elif isinstance(ours, ast.expr) and not isinstance(theirs, ast.Starred | ast.Slice):
             start, end = self.copy.start(ours), self.copy.end(ours)
             room = self.width - (start - self.copy.line_start(start)) - (self.copy.next_line(end) - end)
-            code = fitted(self.copy, ours, on_one_line(code, room))
+            operand = isinstance(self.copy.parent(ours), ast.BinOp)
+            code = fitted(self.copy, ours, on_one_line(code, len(code) if operand else room))
         return Hunk(self.copy.replacing(ours, code), ours, [theirs], [ours])
 
     def _code(self, theirs: ast.AST, at: ast.AST, indent: str) -> str:
@@ -241,7 +245,7 @@ class Merge:
 
 
 def _conflict(ours: ast.AST) -> Unsure:
-    return Unsure(f"upstream's change conflicts with the copy's own near line {getattr(ours, 'lineno', '?')}")
+    return Unsure(f"upstream's change conflicts with the copy's own, near `{glimpse(ours)}`")
 
 
 def _identity(statement: ast.stmt) -> str:

@@ -34,10 +34,11 @@ class Test:
         clauses = [(f"if {test}:", first), ("else:", second)]
         return "".join(reindent(f"{indent}{head}\n{body}", indent, indent + step) for head, body in clauses if body)
 
-    def choice(self, old: str, new: str) -> str:
+    def choice(self, old: str, new: str, gap: str = " ") -> str:
         loose = ast.IfExp | ast.Lambda | ast.NamedExpr
         old, new = (f"({code})" if isinstance(expression(code), loose) else code for code in (old, new))
-        return f"{old} if {self.code} else {new}" if self.on_release else f"{new} if {self.code} else {old}"
+        first, second = (old, new) if self.on_release else (new, old)
+        return f"{first}{gap}if {self.code}{gap}else {second}"
 
 
 Probe = Callable[[], Test]
@@ -80,6 +81,9 @@ def _conditions(source: Source, node: ast.AST) -> Iterator[tuple[ast.expr, bool]
 
 
 def choose_test(fix: Fix, source: Source, at: ast.AST, probe: Probe) -> Test:
+    function = source.function(at)
+    if function and any(re.search(r"\bjit\b", source.code(each)) for each in function.decorator_list):
+        raise Unsure("the release needs the old code, and a compiled kernel cannot hold a guard")
     fix.is_shim = True
     return Test(code, on_release=True) if (code := own_guard(fix, source, at)) else probe()
 
@@ -106,13 +110,14 @@ def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], t
     if isinstance(statement, Function):
         repeatable = node is statement
     if isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
-        choice = source.replacing(
-            node, fitted(source, node, test.choice(source.code(node), source.code(node, splices)))
-        )
+        old, new = source.code(node), source.code(node, splices)
+        choice = source.replacing(node, fitted(source, node, test.choice(old, new)))
+        spread = test.choice(old, new, gap="\n" + source.indent(source.start(node)))
         line = source.between(source.line_start(choice.start), source.next_line(choice.end), [choice])
         short = len(line) <= fix.job.width and not isinstance(node, ast.Call) and not _main_only(fix, source)
         if short or not repeatable or _is_conditional(source, node):
-            return choice
+            fits = len(line) <= fix.job.width + 1
+            return choice if fits else source.replacing(node, fitted(source, node, spread))
     if not repeatable:
         raise Unsure("the release needs the old code, and no guard fits around it")
     start, end = source.lines(statement)

@@ -53,7 +53,9 @@ def fitted(source: Source, node: ast.expr, code: str) -> str:
         needed = not isinstance(parent, ast.stmt) or "\n" in code
     elif source.text[: source.start(node)].rstrip()[-1:] + source.text[source.end(node) :].lstrip()[:1] == "()":
         needed = False
-    elif not _stands_alone(code):
+    elif isinstance(parent, ast.BinOp) and isinstance(new, ast.BinOp) and parent.left is node and "\n" not in code:
+        needed = type(parent.op) is not type(new.op)
+    elif not _stands_alone(code) and not _starts_inner_line(source, node):
         indent = source.indent(source.start(node))
         return f"(\n{indent}{source.indent_step}{reindent(code, indent, indent + source.indent_step)}\n{indent})"
     elif isinstance(parent, ast.Attribute | ast.Subscript | ast.Starred) or getattr(parent, "func", None) is node:
@@ -72,6 +74,13 @@ def on_one_line(code: str, room: int) -> str:
 
 def expression(code: str) -> ast.expr:
     return ast.parse(f"({code}\n)", mode="eval").body
+
+
+def _starts_inner_line(source: Source, node: ast.expr) -> bool:
+    """Then there are brackets around it already."""
+    start = source.start(node)
+    before = source.text[:start].rstrip(" \t")
+    return before.endswith("\n") and not before.endswith("\\\n") and start != source.start(source.statement(node))
 
 
 def _stands_alone(code: str) -> bool:

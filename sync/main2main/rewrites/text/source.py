@@ -134,7 +134,7 @@ class Source:
     def lines(self, statement: ast.stmt) -> tuple[int, int]:
         """The whole lines of a statement, with the comment at its end."""
         if not self.owns_lines(statement):
-            raise Unsure(f"line {statement.lineno} holds several statements")
+            raise Unsure("the line holds several statements")
         return self.line_start(self.start(statement)), self.next_line(self.end(statement))
 
     def comments_above(self, line_start: int) -> int:
