@@ -40,6 +40,10 @@ def wrapped_variadic(x: int, y: int = 1) -> int:
     return x + y
 
 
+def wrapped_mixed(x: int, y: int = 1) -> int:
+    return x + y
+
+
 def calls() -> None:
     import wrapt
 
@@ -50,6 +54,7 @@ def calls() -> None:
     patches.edit("__main__:edited", old="x - y", new="x + y", why="To be timed.")
     patches.wrap("__main__:wrapped", by=lambda original, x, y=1: original(x, y), why="To be timed.")
     patches.wrap("__main__:wrapped_variadic", by=lambda original, *a, **k: original(*a, **k), why="To be timed.")
+    patches.wrap("__main__:wrapped_mixed", by=lambda original, x, *a, **k: original(x, *a, **k), why="To be timed.")
     patches.activate()
     functions = {
         "direct": direct,
@@ -57,6 +62,7 @@ def calls() -> None:
         "edit": edited,
         "wrap, parameters named": wrapped,
         "wrap, *args and **kwargs": wrapped_variadic,
+        "wrap, some of each": wrapped_mixed,
         "wrapt.FunctionWrapper": wrapt.FunctionWrapper(direct, lambda original, _, a, k: original(*a, **k)),
     }
     assert {function(1, 2) for function in functions.values()} == {3}
@@ -143,19 +149,26 @@ def patch(order: str, targets: list[tuple[str, str, str]]) -> tuple[float, float
     from graft import Registry, schemas
 
     spent, stubs = Counter[str](), [eval(stub) for _, _, stub in targets]
+    young, full = Counter[str](), Counter[str]()
+
+    # A young collection is paid by whoever filled it. A full one is due to the whole import and falls on whoever
+    # happens to allocate, so it is taken from there and shared out as the young ones, which bring it on, were caused.
+    def on_collection(phase: str, details: dict[str, int]) -> None:
+        if details["generation"] == 2:
+            full["all"] += time.process_time() * (-1 if phase == "start" else 1)
+        elif phase == "start":
+            young["all"] += 1
 
     def timed(account: str, work: Callable[..., Any]) -> Any:
         def run(*args: Any) -> None:
-            # As in `timeit`: a full collection is due to the whole import, and falls on whoever happens to allocate.
-            collecting, start = gc.isenabled(), time.process_time()
-            gc.disable()
+            young_before, full_before, start = young["all"], full["all"], time.process_time()
             work(*args)
-            spent[account] += time.process_time() - start
-            if collecting:
-                gc.enable()
+            spent[account] += time.process_time() - start - (full["all"] - full_before)
+            young[account] += young["all"] - young_before
 
         return run
 
+    gc.callbacks.append(on_collection)
     Registry._imported = timed("graft", Registry._imported)
     schemas.refresh = timed("schemas", schemas.refresh)
 
@@ -180,6 +193,8 @@ def patch(order: str, targets: list[tuple[str, str, str]]) -> tuple[float, float
     if order == "after":
         timed("graft", declare_and_activate)()
     total = time.process_time() - start
+    for account in spent:
+        spent[account] += full["all"] * young[account] / young["all"]
     assert {record.state for record in patches.status()} == {"applied"}
     return spent["graft"], spent["schemas"], total - spent["graft"]
 

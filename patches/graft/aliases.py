@@ -20,16 +20,20 @@ class Alias(NamedTuple):
     namespace: dict[str, Any]
 
 
-def namespaces(modules: Iterable[str] | None = None) -> list[dict[str, Any]]:
-    found = list(sys.modules.values()) if modules is None else map(sys.modules.get, modules)
-    return [_namespace(module) for module in found if issubclass(type(module), ModuleType)]
+def namespaces(since: str | None = None) -> list[dict[str, Any]]:
+    """Those of all modules, or of `since`, which has only just run, and of all that were imported after it began."""
+    if since is None:
+        modules: Iterable[object] = list(sys.modules.values())
+    else:
+        modules = map(sys.modules.get, [since, *iter(reversed(list(sys.modules)).__next__, since)])
+    return [_namespace(module) for module in modules if issubclass(type(module), ModuleType)]
 
 
-def holders(values: Iterable[object], modules: Iterable[str] | None = None) -> defaultdict[int, list[Alias]]:
+def holders(values: Iterable[object], since: str | None = None) -> defaultdict[int, list[Alias]]:
     """The globals that hold one of these very objects, by its `id`. One pass, however many objects."""
     wanted = set(map(id, values))
     found = defaultdict[int, list[Alias]](list)
-    for namespace in namespaces(modules) if wanted else ():
+    for namespace in namespaces(since) if wanted else ():
         if not wanted.isdisjoint(map(id, namespace.values())):
             for name, value in namespace.copy().items():
                 if id(value) in wanted and not (value is None and name.startswith("__")):

@@ -1,7 +1,9 @@
 """Take the function out of a staticmethod, classmethod or property, and put another in its place."""
 
+import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from types import MethodType
 from typing import Any
 
 Dress = Callable[[Any], Any]
@@ -23,6 +25,13 @@ def undress(value: Any) -> tuple[Any, Dress]:
 
         return value.func, dress
     return value, lambda function: function
+
+
+def binds(value: object) -> bool:
+    """Whether, as an attribute of a class, it is told which instance it was reached through."""
+    if isinstance(value, MethodType) or (isinstance(value, partial) and sys.version_info < (3, 14)):
+        return False  # though some versions of Python give these a `__get__`
+    return hasattr(value.__class__, "__get__")
 
 
 def is_property(value: object) -> bool:

@@ -23,7 +23,7 @@ class Edit:
 
     def apply(self, source: str) -> str:
         """Matches syntax, not text: layout and comments do not count, and `n > 1` is not found in `n > 10`."""
-        function, old = _definition(source), _fragment(self.old)
+        function, old = _definition(ast.parse(source)), _fragment(self.old)
         if not old:
             raise Refusal("`old` is empty")
         matches = list(_occurrences(old, function))
@@ -51,23 +51,19 @@ def edited(function: FunctionType, edits: Iterable[Edit]) -> CodeType:
     if not source or code.co_name == "<lambda>":
         raise Refusal(f"{code.co_qualname} has no `def` in a source file to edit")
     if source[0].isspace():  # dedenting would change multi-line strings
-        source, start = "if True:\n" + source, start - 1
+        scopes = pairwise(code.co_qualname.split("."))
+        classes = [name for name, inner in scopes if "<locals>" not in (name, inner)]
+        # Private names are mangled by the class's name, less its underscores. With them it hides no other name.
+        source, start = (f"class ___{classes[-1]}:\n" if classes else "if True:\n") + source, start - 1
     for edit in edits:
         source = edit.apply(source)
-    definition = _definition("\n" * (start - 1) + source)
-    if (
-        "__class__" not in code.co_freevars
-        and "super" in source
-        and any(_occurrences(_fragment("super()"), definition))
-    ):
-        raise Refusal("the original does not call super(), so an edit must spell it super(Class, self)")
     filename = f"<{code.co_filename}:{code.co_firstlineno}, edit {zlib.crc32(source.encode()):08x}>"
     shown = ["\n"] * (start - 1) + [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
     linecache.cache[filename] = (len(source), None, shown, filename)
-    result = _compile(definition, code, filename)
-    if result.co_name != code.co_name or inspect.getargs(result) != inspect.getargs(code):
+    result = _compile("\n" * (start - 1) + source, code, filename)
+    if result is None or inspect.getargs(result) != inspect.getargs(code):
         raise Refusal(f"{code.co_filename}:{code.co_firstlineno} is not the source of the function that runs")
-    return result
+    return result.replace(co_qualname=code.co_qualname)
 
 
 def _source(function: FunctionType) -> str:
@@ -96,9 +92,9 @@ def _expression(statements: list[ast.stmt]) -> ast.expr | None:
     return statements[0].value if len(statements) == 1 and isinstance(statements[0], ast.Expr) else None
 
 
-def _definition(source: str) -> ast.FunctionDef | ast.AsyncFunctionDef:
-    node = ast.parse(source).body[0]
-    node = node.body[0] if isinstance(node, ast.If) else node
+def _definition(module: ast.Module) -> ast.FunctionDef | ast.AsyncFunctionDef:
+    node = module.body[0]
+    node = node.body[0] if isinstance(node, ast.If | ast.ClassDef) else node
     if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
         raise Refusal("only a function made by `def` can be edited")
     return node
@@ -125,7 +121,7 @@ def _occurrences(old: list[ast.stmt], function: ast.FunctionDef | ast.AsyncFunct
             pending += (node for node in item if [node] not in runs) if runs else item
         elif type(item) is kind and _same(item, expression):
             yield [item]
-        elif isinstance(item, ast.AST):
+        elif isinstance(item, ast.AST) and (expression or not isinstance(item, ast.expr)):
             pending += [child for child in vars(item).values() if type(child) not in (int, str)]
 
 
@@ -162,26 +158,28 @@ def _bracketed_if_needed(before: str, expression: str, after: str) -> str:
         return bracketed
 
 
-def _compile(function: ast.FunctionDef | ast.AsyncFunctionDef, like: CodeType, filename: str) -> CodeType:
-    """Compile in scopes like the original's, so that closures, `super()` and private names mean what they did."""
-    free = like.co_freevars
-    # The new code goes into the old function, so it must close over the same names, even ones it no longer uses.
+def _compile(source: str, like: CodeType, filename: str) -> CodeType | None:
+    module = _enclosed(ast.parse(source), like.co_freevars) if like.co_freevars or "super" in source else source
+    flags = like.co_flags & __future__.annotations.compiler_flag
+    codes: list[CodeType] = [compile(module, filename, "exec", flags, dont_inherit=True)]
+    for code in codes:
+        if code.co_name == like.co_name and code.co_flags & inspect.CO_OPTIMIZED:
+            return code
+        codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return None
+
+
+def _enclosed(module: ast.Module, free: tuple[str, ...]) -> ast.Module:
+    """The new code goes into the old function, so it must close over the same names: all of them, and no others."""
+    function = _definition(module)
+    if "__class__" not in free and any(_occurrences(_fragment("super()"), function)):
+        raise Refusal("the original does not call super(), so an edit must spell it super(Class, self)")
     declarations: list[ast.stmt] = [ast.Nonlocal(list(free))] if free else []
     declarations += [] if "__class__" in free else [ast.Global(["__class__"])]
     position = 0 if ast.get_docstring(function, clean=False) is None else 1
     function.body[position:position] = [ast.copy_location(node, function) for node in declarations]
-
-    scopes = like.co_qualname.split(".")
-    classes = [name for name, inner in pairwise(scopes) if "<locals>" not in (name, inner)]
-    top = classes[-1] if classes else function.name
-    tree: Any = ast.parse(
-        f"def _graft_scope({', '.join(free)}):\n {'pass' if top in free else f'global {top}'}\n class {top}: pass"
-    )
-    if classes:
-        tree.body[0].body[1].body = [function]
-    else:
-        tree.body[0].body[1] = function
-    code: CodeType = compile(tree, filename, "exec", like.co_flags & __future__.annotations.compiler_flag, True)
-    while code.co_name != function.name or code.co_flags & inspect.CO_OPTIMIZED == 0:
-        code = [constant for constant in code.co_consts if isinstance(constant, CodeType)][-1]
-    return code.replace(co_qualname=like.co_qualname)
+    vars(function)["type_params"] = []  # those that the body uses are among the free names
+    own_name = "pass" if function.name in free else f"global {function.name}"
+    scope: Any = ast.parse(f"def _graft_scope({', '.join(free)}): {own_name}").body[0]
+    scope.body += module.body
+    return ast.Module([scope], [])

@@ -1,6 +1,7 @@
 """Call back when a module has run to its end, before its importer sees it.
 
-wrapt's post-import hooks do not serve: they fire at once for a module that is still executing, and never on a reload.
+wrapt's post-import hooks do not serve. They fire at once for a module that is still executing or is lazy, they fire
+only once, so a reload or a second try of a failed import would go unpatched, and they cannot be withdrawn.
 """
 
 import sys
@@ -33,13 +34,8 @@ def unfinished(name: str) -> bool:
     return getattr(_spec(name), "_initializing", False) and _finishing.get(name) != get_ident()
 
 
-def loaded(name: str) -> bool:
-    return sys.modules.get(name) is not None and not _asleep(name)
-
-
-def since(name: str) -> list[str]:
-    """While its watchers run: the module, and all that were imported after it began."""
-    return [name, *iter(reversed(list(sys.modules)).__next__, name)]
+def whole(name: str) -> bool:
+    return sys.modules.get(name) is not None and not (_asleep(name) or unfinished(name))
 
 
 def blocker(error: BaseException) -> str | None:
@@ -87,7 +83,7 @@ def _spec(name: str) -> Any:
 
 def _asleep(name: str) -> bool:
     """Whether `LazyLoader` has put off running the module until its first use."""
-    return type(sys.modules.get(name)) is util._LazyModule  # type: ignore[attr-defined]
+    return name not in _finishing and type(sys.modules.get(name)) is util._LazyModule  # type: ignore[attr-defined]
 
 
 def _finish(name: str, callbacks: Iterable[Callable[[], None]]) -> None:

@@ -1,5 +1,6 @@
 """Every patched name in the process, whichever registry patched it. Puts patches on and takes them off, in batches."""
 
+import abc
 import inspect
 import os
 import threading
@@ -7,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from types import FunctionType
 from typing import Any
 
-from graft import aliases, imports, kernels, pytorch, schemas
+from graft import aliases, kernels, pytorch, schemas
 from graft.descriptors import undress
 from graft.errors import Refusal
 from graft.patch import Action, Patch
@@ -17,7 +18,8 @@ from graft.targets import Target, package_of, stored
 
 # Nothing of the user's is imported while this is held, so it cannot deadlock with a module's import lock.
 lock = threading.RLock()
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+if hasattr(os, "fork"):
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 _sites_of: dict[Patch, list[Site]] = {}
 """A patch has more than one site once its module has been reloaded."""
@@ -132,17 +134,19 @@ def _rebuild(site: Site) -> None:
     elif _by_name.get(key) is site:
         del _by_name[key]
     if site.in_class:
-        _rebuild_heirs(site.owner, site.name)
+        _rebuild_heirs(site.owner, site)
 
 
-def _rebuild_heirs(parent: type, name: str) -> None:
+def _rebuild_heirs(parent: type, site: Site) -> None:
+    if hasattr(parent, "__abstractmethods__") and getattr(site.original, "__isabstractmethod__", False):
+        abc.update_abstractmethods(parent)
     children: list[type] = type.__subclasses__(parent)
     for child in children:
-        heir = _by_name.get((id(child), name))
+        heir = _by_name.get((id(child), site.name))
         if heir and heir.inherited:
             _rebuild(heir)
-        elif name not in vars(child):
-            _rebuild_heirs(child, name)
+        elif site.name not in vars(child):
+            _rebuild_heirs(child, site)
 
 
 def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
@@ -152,8 +156,8 @@ def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
         return
     exported = [site for site in moved if site.in_module]
     # Only what was made just now is sure to be unknown to older modules.
-    modules = imports.since(fresh) if fresh and all(_is_new(site, fresh) for site in moved) else None
-    holders = aliases.holders((value for site in exported for value in (site.exported, site.current)), modules)
+    since = fresh if fresh and all(_is_new(site, fresh) for site in moved) else None
+    holders = aliases.holders((value for site in exported for value in (site.exported, site.current)), since)
     for site in exported:
         _rebind(site, holders[id(site.exported)], holders[id(site.current)])
     classes = [site for site in exported if site.is_definition and isinstance(site.exported, type)]
@@ -163,7 +167,7 @@ def _spread(sites: Collection[Site], fresh: str | None = None) -> None:
         site.keep_original_picklable()
     if any(package_of(site.target.module) == "torch" for site in moved):
         pytorch.forget_operators()
-    schemas.refresh([(site.owner, site.name) for site in moved if site.in_class], successors, modules)
+    schemas.refresh([(site.owner, site.name) for site in moved if site.in_class], successors, since)
 
 
 def _is_new(site: Site, module: str) -> bool:

@@ -9,7 +9,6 @@ from multiprocessing import current_process
 from typing import TYPE_CHECKING, Any
 
 from graft import imports
-from graft.aliases import holders
 
 if TYPE_CHECKING:
     from graft.registry import Registry
@@ -29,10 +28,11 @@ class Address:
 
     @classmethod
     def of(cls, registry: "Registry") -> "Address":
-        names = [alias.name for alias in holders([registry], [registry.home])[id(registry)]]
+        home = getattr(sys.modules.get(registry.home), "__dict__", {})
+        name = next((name for name, value in home.items() if value is registry), None)
         modules = [registry.home, *(patch.module for patch in registry.patches)]
         loaded = dict.fromkeys("__main__" if name in _MAIN else name for name in modules if name in sys.modules)
-        return cls(names[0] if names else None, tuple(loaded), len(registry.patches))
+        return cls(name, tuple(loaded), len(registry.patches))
 
     def find(self) -> "Registry | None":
         if self.name is None:

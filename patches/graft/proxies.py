@@ -8,6 +8,7 @@ from typing import Any
 from wrapt import BaseObjectProxy
 
 from graft import pytorch
+from graft.descriptors import binds
 from graft.kernels import is_kernel
 from graft.targets import Target
 
@@ -32,8 +33,7 @@ class Wrapped(BaseObjectProxy):  # type: ignore[type-arg]  # generic only in its
         return partial(self._self_wrapper, launch) if is_kernel(self.__wrapped__) else launch
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        binds = instance is not None and hasattr(self.__wrapped__, "__get__")
-        return MethodType(self, instance) if binds else self
+        return MethodType(self, instance) if instance is not None and binds(self.__wrapped__) else self
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self._self_target.load, ()

@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, NoReturn, TypeVar, Unpack, overload
@@ -20,6 +21,7 @@ T = TypeVar("T")
 Standing = tuple[State, str]
 
 _INACTIVE = State.PENDING, "not active in this process"
+_UNIMPORTED = State.PENDING, "its module is not imported yet"
 _UNWANTED = State.SKIPPED, "its `when` is false"
 
 
@@ -112,11 +114,13 @@ class Registry:
 
     def status(self) -> list[Status]:
         """One record a patch, in the order of declaration."""
-        foreseen = {} if self._active else self._rule_out(self.patches)
+        foreseen = self._rule_out(patch for patch in self.patches if patch not in self._live)
         records = []
         for patch, (state, reason) in list(self._standing.items()):
             if state is State.PENDING and patch in foreseen:
                 state, reason = foreseen[patch]
+            elif (state, reason) == _UNIMPORTED and imports.whole(patch.target.module):
+                state, reason = State.FAILED, "its module was loaded in a way that passes no import hook"
             elif state is State.PENDING and self._active:
                 with suppress(Exception):  # `when` need not have an answer before the target is imported
                     state, reason = (state, reason) if patch.is_wanted() else _UNWANTED
@@ -150,18 +154,25 @@ class Registry:
         if "why" not in terms:
             raise TypeError(f"{action}() needs `why`, the reason for the patch")
         why, when, wanted = terms["why"], terms.get("when"), terms.get("versions") or {}
-        versions = {self.upstream: wanted} if isinstance(wanted, str) else dict(wanted)
+        versions = dict(wanted) if isinstance(wanted, Mapping) else {self.upstream: wanted}
         try:
             parsed, by = Target.parse(target), Target.parse(by) if isinstance(by, str) else by
             if not (why and why.strip()):
                 raise Refusal("`why` is empty")
+            if not all(isinstance(specifier, str) for specifier in versions.values()):
+                raise Refusal("`versions` must be a specifier such as '>=0.33', or a mapping of them")
             if not (when is None or callable(when)):
                 raise Refusal("`when` must be a function, such as `lambda: ...`")
         except Refusal as error:
             self._raise(PatchError(target, str(error), place))
 
+        # It stands without a payload until it gets one, so that a forgotten `@` is a failure too.
+        bare = Patch(action, parsed, MISSING, why, versions, when, terms.get("until"), module, place)
+        self._standing[bare] = _INACTIVE
+
         def add(payload: Any) -> Any:
-            patch = Patch(action, parsed, payload, why, versions, when, terms.get("until"), module, place)
+            patch = replace(bare, payload=payload)
+            self._standing.pop(bare, None)
             self._standing[patch] = _INACTIVE
             self._by_module.setdefault(parsed.module, []).append(patch)
             if self._active:
@@ -181,6 +192,9 @@ class Registry:
         for patch in patches:
             if any(fnmatchcase(str(patch.target), glob) for glob in globs):
                 fates[patch] = State.SKIPPED, "disabled by GRAFT_DISABLE"
+            elif patch.payload is MISSING:  # the definition under the decorator may itself have led here
+                state = State.PENDING if imports.unfinished(patch.module) else State.FAILED
+                fates[patch] = state, f"the {patch.action} was given nothing: write `@` before it, or pass `by`"
             elif patch.versions:
                 if installed is None:
                     from graft.versions import Installed
@@ -196,7 +210,7 @@ class Registry:
     def _start(self, patches: list[Patch]) -> None:
         fates = self._rule_out(patches)
         for patch in patches:
-            self._standing[patch] = fates.get(patch, (State.PENDING, "its module is not imported yet"))
+            self._standing[patch] = fates.get(patch, _UNIMPORTED)
         self._fail({patch: Refusal(reason) for patch, (state, reason) in fates.items() if state is State.FAILED})
         live = [patch for patch in patches if patch not in fates]
         self._live.update(live)
@@ -225,7 +239,7 @@ class Registry:
             module = patch.target.module
             if imports.unfinished(module):
                 waiting.setdefault(module, []).append(patch)
-            elif obstacle or imports.loaded(module):
+            elif obstacle or imports.whole(module):
                 try:
                     if not patch.is_wanted():
                         self._standing[patch] = _UNWANTED

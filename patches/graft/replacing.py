@@ -1,7 +1,9 @@
 """`replace`: the replacement itself takes the name, so a call costs nothing more."""
 
+import inspect
 import sys
-from functools import lru_cache, reduce
+from contextlib import asynccontextmanager, contextmanager
+from functools import WRAPPER_ASSIGNMENTS, lru_cache, reduce
 from types import FunctionType
 from typing import Any
 
@@ -9,6 +11,8 @@ from graft import kernels
 from graft.errors import Refusal
 from graft.signatures import is_async, require_fit, signature_of
 from graft.targets import Target, stored
+
+_MANAGERS: list[Any] = [contextmanager, asynccontextmanager]
 
 
 def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
@@ -27,6 +31,10 @@ def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -
         return Wrapped(original, lambda _, /, *args, **kwargs: launch(*args, **kwargs), target)
     if hasattr(original, "cache_parameters"):
         return named(lru_cache(**original.cache_parameters())(replacement), target)
+    if inspect.isgeneratorfunction(replacement) or inspect.isasyncgenfunction(replacement):
+        for managed in (manager(replacement) for manager in _MANAGERS):
+            if managed.__code__ is getattr(original, "__code__", None):  # the original is under that decorator
+                return named(managed, target)
     # Pickle goes by name. What has none that leads to it (a lambda, a local class) is given the target's.
     home = reduce(stored, replacement.__qualname__.split("."), sys.modules.get(replacement.__module__))
     return replacement if home is replacement else named(replacement, target)
@@ -39,7 +47,7 @@ def named(value: Any, target: Target) -> Any:
 
 def duplicate(function: FunctionType) -> FunctionType:
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    for attribute in ("module", "name", "qualname", "doc", "annotations", "defaults", "kwdefaults"):
-        setattr(twin, f"__{attribute}__", getattr(function, f"__{attribute}__"))
+    for attribute in (*WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__"):
+        setattr(twin, attribute, getattr(function, attribute))
     vars(twin).update(vars(function))
     return twin

@@ -1,6 +1,7 @@
 """Whether one callable can stand in for another."""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from inspect import Parameter, Signature
 from types import FunctionType
@@ -12,6 +13,18 @@ from graft.errors import Refusal
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
+# Python 3.14 evaluates annotations on demand, and they may name what only a type checker imports.
+_SIGNATURE: dict[str, Any] = {}
+_ANNOTATIONS: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    _SIGNATURE["annotation_format"] = _ANNOTATIONS["format"] = Format.FORWARDREF
+
+
+def annotations_of(definition: Any) -> dict[str, Any]:
+    return inspect.get_annotations(definition, **_ANNOTATIONS) if callable(definition) else {}
+
 
 def signature_of(function: Any) -> Signature | None:
     """None for a builtin that does not tell."""
@@ -19,9 +32,8 @@ def signature_of(function: Any) -> Signature | None:
         return kernels.launch_signature(function)
     try:
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
-        if isinstance(function, FunctionType) and not function.__code__.co_flags & _VARIADIC:
-            return inspect.signature(function, follow_wrapped=False)
-        return inspect.signature(function)
+        is_own = isinstance(function, FunctionType) and not function.__code__.co_flags & _VARIADIC
+        return inspect.signature(function, follow_wrapped=not is_own, **_SIGNATURE)
     except (TypeError, ValueError):
         return None
 

@@ -7,15 +7,18 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from graft import kernels, pytorch
-from graft.descriptors import is_property, undress
+from graft.descriptors import binds, is_property, undress
 from graft.editing import edited
 from graft.errors import Refusal
 from graft.patch import Action, Patch
 from graft.replacing import duplicate, replaced
+from graft.signatures import signature_of
 from graft.targets import MISSING, Target, package_of, stored
 from graft.wrapping import wrapped
 
 _SPARE = "_unpatched"
+_editors: dict[FunctionType, "Site"] = {}
+"""Which site has changed a function's code. Another, by another name for it, could not undo its own edit alone."""
 
 
 class Site:
@@ -46,6 +49,7 @@ class Site:
         self._refuse_conflict(patches)
         if self._edited:
             self._set_code(*self._edited)
+            del _editors[self._edited[0]]
             self._edited = None
         base = self._base()
         value = self._compose(base, patches) if patches else base
@@ -88,13 +92,12 @@ class Site:
             return next((value for value in values if value is not MISSING), self.original)
         if is_property(self.original):
             raise Refusal("a property belongs to the class; name that, not an instance")
-        bind = getattr(self.original, "__get__", None)
-        return bind(self.owner, type(self.owner)) if bind else self.original
+        return self.original.__get__(self.owner, type(self.owner)) if binds(self.original) else self.original
 
     def _compose(self, base: Any, patches: list[Patch]) -> Any:
         inner, dress = undress(base)
-        is_code, binds = kernels.is_code(inner), hasattr(type(base), "__get__")
-        method = self.in_class and binds and not isinstance(base, staticmethod)
+        is_code = kernels.is_code(inner)
+        method = self.in_class and binds(base) and not isinstance(base, staticmethod)
         value = inner
         if edits := [patch.payload for patch in patches if patch.action is Action.EDIT]:
             value = self._edit(inner, edits)
@@ -104,7 +107,7 @@ class Site:
                 dress = own_dress  # a property may bring its own setter, or give way to a constant
             else:
                 value = replaced(inner, value, self.target, method=method)
-            if method and is_code and inner is base and not hasattr(type(value), "__get__"):
+            if method and is_code and inner is base and not binds(value):
                 raise Refusal(f"a {type(value).__name__} would not be passed `self`; replace a method by a function")
         for patch in patches:
             if patch.action is Action.WRAP:
@@ -112,7 +115,7 @@ class Site:
                 value = wrapped(value, wrapper, self.target, method=method, once=pytorch.redispatches(inner))
         if value is inner:
             return base
-        if self.in_class and is_code and not binds and type(value) is FunctionType:
+        if self.in_class and is_code and not binds(base) and type(value) is FunctionType:
             return staticmethod(value)  # the original took no `self`
         return dress(value)
 
@@ -122,6 +125,9 @@ class Site:
             raise Refusal(f"only a function written in Python can be edited, not a {type(function).__name__}")
         code = edited(function, edits)
         if not self.inherited and not kernels.is_kernel(value):
+            if (other := _editors.setdefault(function, self)) is not self:
+                place = next(patch.declared for patch in other.patches if patch.action is Action.EDIT)
+                raise Refusal(f"the edit at {place} changes the same function as {other.target}; use that name")
             # In place, so that the edit also reaches the function inside decorators, tables and registered operators.
             self._edited = function, function.__code__
             self._set_code(function, code)
@@ -140,7 +146,7 @@ class Site:
 
 
 def _is_field(owner: type, name: str) -> bool:
-    return name in getattr(owner, "__dataclass_fields__", ()) and name in inspect.signature(owner).parameters
+    return name in getattr(owner, "__dataclass_fields__", ()) and name in getattr(signature_of(owner), "parameters", ())
 
 
 def is_definition(target: Target, owner: Any, value: Any) -> bool:

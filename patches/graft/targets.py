@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from graft import imports
 from graft.errors import Refusal
-from graft.signatures import signature_of
+from graft.signatures import annotations_of, signature_of
 
 MISSING: Any = object()
 
@@ -81,7 +81,7 @@ def has(target: str, param: str | None = None) -> bool:
         if value is MISSING:
             if depth == 1 and imports.unfinished(module):
                 raise ImportError(f"cannot tell yet whether {target} exists: {module} is half imported", name=module)
-            is_field = any(name in inspect.get_annotations(cls) for cls in getattr(owner, "__mro__", ()))
+            is_field = any(name in annotations_of(cls) for cls in getattr(owner, "__mro__", ()))
             return is_field and depth == len(names) and param is None
     return param is None or param in getattr(signature_of(value), "parameters", ())
 

@@ -110,6 +110,28 @@ def test_an_edit_reaches_through_decorators_and_tables_and_decorates_nothing_twi
     assert m.f() == [(1, 2)]
 
 
+def test_one_function_is_not_edited_under_two_names(world, patches):
+    m = world.load("up.m", "class C:\n    def f(self): return 1, 2\n    alias = f")
+    other = world.registry("other")
+    patches.edit("up.m:C.f", old="1", new="10", why="test")
+    other.edit("up.m:C.alias", old="2", new="20", why="test")
+    patches.activate()
+    with pytest.raises(PatchError, match=r"the same function as up\.m:C\.f"):
+        other.activate()
+    assert m.C().alias() == (10, 2)
+    patches.revert()
+    other.activate()
+    assert m.C().f() == (1, 20)
+
+
+def test_an_edit_sees_the_global_names_of_its_function_and_class(world, patches):
+    m = world.load("up.m", "class C:\n    __n = 2\n    def f(self): return 1\nclass D(C):\n    def f(self): return 1")
+    patches.edit("up.m:C.f", old="1", new="C.__n", why="test")
+    patches.edit("up.m:D.f", old="1", new="super(D, self).f() + 1", why="test")
+    patches.activate()
+    assert m.D().f() == 3
+
+
 def test_an_edit_keeps_a_fix_that_upstream_makes_elsewhere_in_the_body(world, patches):
     patches.edit("up.m:f", old="'cuda'", new="'npu'", why="test")
     patches.activate()

@@ -1,6 +1,6 @@
 """When a patch is applied: whatever the order of imports, once the module is whole."""
 
-import importlib
+import importlib.util
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -135,6 +135,24 @@ def test_a_module_that_another_thread_is_importing_is_patched_at_its_end(world, 
         assert result.result() == "new"
 
 
-def test_importing_graft_is_light(world):
-    heavy = {"click", "rich", "torch", "vllm", "pydantic", "pytest", "wrapt", "packaging"}
-    assert world.run(f"import sys, graft\nprint(sorted({heavy} & set(sys.modules)))").stdout == "[]\n"
+def test_a_module_that_was_loaded_past_the_hook_is_not_reported_as_pending(world, patches):
+    patches.replace("up.m:f", by=lambda: "new", why="test")
+    patches.activate()
+    spec = importlib.util.spec_from_file_location("up.m", world.write("up.m", "def f(): ..."))
+    sys.modules["up.m"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["up.m"])
+    assert states(patches) == ["failed"]
+
+
+@pytest.mark.parametrize("module", ["graft", "graft.testing"])
+def test_importing_graft_is_light_hooks_nothing_and_needs_no_fork(world, module):
+    script = f"""
+        import os, sys
+        {"import pytest" if module == "graft.testing" else "import random"}
+        del os.fork, os.register_at_fork  # as on Windows
+        modules, finders = set(sys.modules), list(sys.meta_path)
+        import {module}
+        print({{name.partition(".")[0] for name in sys.modules.keys() - modules}} - sys.stdlib_module_names)
+        assert sys.meta_path == finders
+    """
+    assert world.run(script).stdout == "{'graft'}\n"

@@ -191,6 +191,7 @@ def test_graft_disable_takes_globs(patches, m, monkeypatch):
         ("up.m:forward", {"why": "test", "by": "mine.f"}, PatchError, "not of the form"),
         ("up.m:forward", {"why": " "}, PatchError, "`why` is empty"),
         ("up.m:forward", {"why": "test", "when": False}, PatchError, "must be a function"),
+        ("up.m:forward", {"why": "test", "versions": 0.33}, PatchError, "must be a specifier"),
         ("up.m:forward", {}, TypeError, "needs `why`"),
         ("up.m:forward", {"why": "test", "version": "<1"}, TypeError, "takes no 'version'"),
     ],
@@ -200,7 +201,25 @@ def test_a_bad_declaration_is_refused_at_once(patches, target, terms, error, mes
         patches.replace(target, **terms)
 
 
-def test_the_fixture_applies_a_registry_for_one_test(world, m):
+def test_a_forgotten_at_sign_is_a_failure(patches, m):
+    patches.replace("up.m:other", why="test")
+    assert states(patches) == ["failed"]
+    with pytest.raises(PatchError, match="write `@` before it, or pass `by`"):
+        patches.activate()
+
+
+def test_a_definition_may_activate_the_registry_that_it_is_being_added_to(world, m):
+    source = """
+        from graft import Registry
+        patches = Registry("toy")
+
+        @patches.replace("up.m:other", why="test")
+        def other(unused=patches.activate()): return "new"
+    """
+    assert (states(world.load("plugin", source).patches), m.other()) == (["applied"], "new")
+
+
+def test_the_entry_point_s_fixture_applies_a_registry_for_one_test(world, m):
     world.write(
         "test_toy",
         """
@@ -218,5 +237,5 @@ def test_the_fixture_applies_a_registry_for_one_test(world, m):
             assert m.other() == "old"
         """,
     )
-    script = "import pytest\nraise SystemExit(pytest.main(['-p', 'graft.testing', 'test_toy.py']))"
+    script = "import pytest\nraise SystemExit(pytest.main(['-p', 'graft', 'test_toy.py']))"
     assert "2 passed" in world.run(script, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").stdout

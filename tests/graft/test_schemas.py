@@ -1,6 +1,7 @@
 """pydantic, in shapes that vLLM's configs do not cover. For those, see test_vllm.py."""
 
 import pytest
+from pydantic import TypeAdapter
 
 SOURCE = """
     import dataclasses
@@ -75,23 +76,92 @@ def test_parents_build_and_accept_a_class_that_was_swapped_in(world, patches, st
     assert homes() == {"up.m"}
 
 
-def test_a_validator_that_pydantic_refuses_is_blamed_alone_and_leaves_the_class_working(world, patches):
-    m = world.load(
-        "up.config",
+CONFIGS = """
+    from pydantic import dataclasses, field_serializer, model_validator
+
+    def f(): ...
+
+    @dataclasses.dataclass
+    class Part:
+        size: int = 1
+
+        @model_validator(mode="after")
+        def check(self): return self
+
+        @field_serializer("size")
+        def show(self, size): return size
+
+    @dataclasses.dataclass
+    class Child(Part):
+        config: Part | None = None
+
+    @dataclasses.dataclass
+    class Tree:
+        default: Child
+        members: "list[Tree]"
+"""
+
+
+def doubled(original, self):
+    self.size *= 2
+    return original(self)
+
+
+def test_a_class_that_pydantic_refuses_is_blamed_alone_and_leaves_the_others_working(world, patches):
+    m = world.load("up.config", CONFIGS)
+    patches.replace("up.config:f", by=lambda: 0, why="test")
+    patches.replace("up.config:Part", by=type("Opaque", (), {"__init__": lambda self, size=1: None}), why="test")
+    applied, failed = patches.diagnose()
+    assert (applied.state, "Unable to generate pydantic-core schema" in failed.reason) == ("applied", True)
+    assert m.Tree({"config": {"size": "2"}}, []).default.config == m.Part(2)
+
+
+def test_an_inherited_validator_is_patched_on_the_named_class_alone(world, patches, start):
+    world.write("up.config", CONFIGS)
+    patches.wrap("up.config:Child.check", by=doubled, why="test")
+    m = start("up.config")
+
+    def sizes():
+        child = m.Tree({}, [{"default": {"config": {}}, "members": []}]).members[0].default
+        return child.size, child.config.size, m.Part().size
+
+    assert sizes() == (2, 1, 1)
+    patches.revert()
+    assert sizes() == (1, 1, 1)
+
+
+def test_a_serializer_is_patched(world, patches, start):
+    world.write("up.config", CONFIGS)
+    patches.replace("up.config:Part.show", by=lambda self, size: -size, why="test")
+    m = start("up.config")
+    shown = TypeAdapter(m.Tree).dump_python(m.Tree({"config": {}}, []))
+    assert shown["default"] == {"size": -1, "config": {"size": -1}}
+
+
+def test_a_wrapped_init_outlives_the_rebuilding_of_its_class(world, patches, start):
+    world.write("up.config", CONFIGS)
+    world.write("mine", "from up.config import *\n@dataclasses.dataclass\nclass Mine(Part): ...")
+    patches.wrap("up.config:Child.__init__", by=lambda original, *a, **k: original(*a, size=5, **k), why="test")
+    patches.wrap("up.config:Child.check", by=doubled, why="test")
+    patches.replace("up.config:Part", by="mine:Mine", why="test")
+    child = start("up.config").Child(config={})
+    assert (child.size, type(child.config).__name__) == (10, "Mine")
+    assert {record.state for record in patches.status()} == {"applied"}
+
+
+def test_a_nested_class_is_rebuilt(world, patches, start):
+    world.write(
+        "up.nested",
         """
-        from pydantic import dataclasses, model_validator
+        from pydantic import BaseModel, model_validator
 
-        def f(): ...
+        class Space:
+            class Part(BaseModel):
+                size: int = 1
 
-        @dataclasses.dataclass
-        class Config:
-            size: int
-
-            @model_validator(mode="after")
-            def check(self): return self
+                @model_validator(mode="after")
+                def check(self): return self
         """,
     )
-    patches.replace("up.config:f", by=lambda: 0, why="test")
-    patches.replace("up.config:Config.check", by=lambda *args, **kwargs: 0, why="test")
-    assert [record.state for record in patches.diagnose()] == ["applied", "failed"]
-    assert m.Config(size="1").size == 1
+    patches.wrap("up.nested:Space.Part.check", by=doubled, why="test")
+    assert start("up.nested").Space.Part().size == 2

@@ -1,9 +1,9 @@
 """Every kind of thing that can be patched stays the kind of thing it was."""
 
 import asyncio
-import functools
 import inspect
 import pickle
+from types import MethodType
 
 import pytest
 
@@ -35,6 +35,7 @@ SOURCE = """
 
     class Thing(Base):
         builtin = abs
+        bound = Base().inherited
         def method(self, x): return x + 1
         @staticmethod
         def static(x): return x + 1
@@ -175,6 +176,41 @@ def test_a_cached_function_keeps_its_cache(patches, start):
     assert cached.cache_info().currsize == 0
 
 
+def test_a_context_manager_stays_one(world, patches, start):
+    world.write(
+        "up.managers",
+        """
+        import contextlib
+
+        @contextlib.contextmanager
+        def plain(): yield "old"
+        @contextlib.asynccontextmanager
+        async def awaited(): yield "old"
+
+        async def use():
+            with plain() as first:
+                async with awaited() as second:
+                    return first, second
+        """,
+    )
+    patches.replace("up.managers:plain", by=lambda: (yield "new"), why="test")
+
+    @patches.replace("up.managers:awaited", why="test")
+    async def awaited():
+        yield "new"
+
+    assert asyncio.run(start("up.managers").use()) == ("new", "new")
+
+
+def test_a_replaced_abstract_method_is_no_longer_demanded(world, patches, start):
+    world.write("up.bases", "import abc\nclass A(abc.ABC):\n @abc.abstractmethod\n def f(self): ...\nclass B(A): ...")
+    patches.replace("up.bases:A.f", by=lambda self: "new", why="test")
+    m = start("up.bases")
+    assert m.B().f() == "new"
+    patches.revert()
+    assert inspect.isabstract(m.B)
+
+
 def test_an_edit_forgets_what_the_old_code_cached(world, patches):
     m = world.load("up.m")
     assert m.cached(1) == 2
@@ -183,9 +219,11 @@ def test_an_edit_forgets_what_the_old_code_cached(world, patches):
     assert m.cached(1) == 3
 
 
-def test_a_builtin_in_a_class_still_takes_no_self(patches, start):
+def test_a_builtin_or_a_bound_method_in_a_class_still_takes_no_self(patches, start):
     patches.wrap("up.m:Thing.builtin", by=tenfold, why="test")
-    assert start("up.m").Thing().builtin(-1) == 10
+    patches.wrap("up.m:Thing.bound", by=tenfold, why="test")
+    thing = start("up.m").Thing()
+    assert (thing.builtin(-1), thing.bound(1)) == (10, 20)
 
 
 def test_a_callable_object_keeps_its_attributes(patches, start):
@@ -241,7 +279,7 @@ async def asynchronous(original, x, y=1): ...
         ("wrap", "function", lambda: 0, "takes the original as its first parameter"),
         ("replace", "coroutine", lambda x: 0, "only the original is async"),
         ("replace", "function", 3, "of type int, is not"),
-        ("replace", "Thing.method", functools.partial(tenfold), "would not be passed `self`"),
+        ("replace", "Thing.method", MethodType(tenfold, abs), "would not be passed `self`"),
         ("replace", "Settings.depth", 4, "the default of a field"),
     ],
 )
