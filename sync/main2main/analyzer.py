@@ -89,6 +89,7 @@ class Analyzer:
                 catalogue = self._cataloguer.catalogue(plugin, meanwhile=history.prefetch)
                 examination = Examination(catalogue, history, purpose, self._progress, files, in_parallel=self._is_cold)
                 found, self._is_cold = verdicts.findings(plugin, examination.verdicts()), False
+            found.sort(key=lambda finding: history.revisions.index(finding.cause) if finding.cause else 0)
             if purpose in (Purpose.RANGE, Purpose.AUDIT):
                 found = verdicts.unparsable(catalogue) + found
             found = [finding for finding in found if files is None or finding.site.file in files]

@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
 from main2main import cores
 from main2main.blame import Blame
-from main2main.changes import Moved, Removed
+from main2main.changes import Moved, Removed, SignatureChanged
 from main2main.checks import patches
 from main2main.checks.gone import is_switched_off
 from main2main.checks.moves import as_move, with_heir
@@ -22,6 +22,7 @@ from main2main.index.successors import Succession
 from main2main.index.terms import Term
 from main2main.index.world import World
 from main2main.index.worlds import Worlds
+from main2main.upstream import Revision
 from main2main.uses.catalogue import Catalogue
 from main2main.uses.guesses import Guesser
 from main2main.uses.hosts import hosts
@@ -109,17 +110,26 @@ class Examination:
                     break
                 if self.purpose is not Purpose.RANGE:
                     yield Verdict(file, locations, problem)
-                elif not (shows := _Symptom(check, use, case, problem))(case.old):
-                    at = self._blame.cause(shows)
-                    if isinstance(problem.change, Removed):
-                        problem = as_move(problem, self._blame.successors(at), case.old, case.new)
-                    if isinstance(problem.change, Removed) and (heir := self._blame.heir(at, problem.symbol)):
-                        problem = with_heir(problem, heir)
+                elif explained := self._explain(_Symptom(check, use, case, problem)):
+                    problem, cause = explained
                     if isinstance(problem.change, Moved):
                         moves[problem.wanted or use.term] = problem.found
-                    elif problem.only_if_succeeded and not problem.found:
-                        continue
-                    yield Verdict(file, locations, problem, self.history.revisions[at])
+                    yield Verdict(file, locations, problem, cause)
+
+    def _explain(self, symptom: "_Symptom") -> tuple[Problem, Revision] | None:
+        """The problem in the light of the commit that brought it. None if the range did not."""
+        problem, case = symptom.problem, symptom.case
+        if symptom(case.old):
+            return None
+        at = self._blame.cause(symptom)
+        cause = self.history.revisions[at]
+        if isinstance(problem.change, SignatureChanged):  # Say what that commit did, not what all of them did.
+            problem = replace(problem, message=(symptom.at(self._worlds[cause]) or problem).message)
+        if isinstance(problem.change, Removed):
+            problem = as_move(problem, self._blame.successors(at), case.old, case.new)
+        if isinstance(problem.change, Removed) and (heir := self._blame.heir(at, problem.symbol)):
+            problem = with_heir(problem, heir)
+        return None if problem.only_if_succeeded and not problem.found else (problem, cause)
 
     def _uses(self, stage: Stage, relevance: Relevance) -> list[_Job]:
         return [
@@ -153,6 +163,9 @@ class _Symptom:
     case: Case
     problem: Problem
 
-    def __call__(self, world: World) -> bool:
+    def at(self, world: World) -> Problem | None:
         problems = self.check(self.use, self.case.at(world)) if world.runs(self.use.guard) else ()
-        return any(each.detail == self.problem.detail for each in problems)
+        return next((each for each in problems if each.detail == self.problem.detail), None)
+
+    def __call__(self, world: World) -> bool:
+        return self.at(world) is not None

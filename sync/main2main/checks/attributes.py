@@ -1,5 +1,6 @@
 """An attribute or method that its object no longer has."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,27 +22,46 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
         if terms.is_static(use.term) and not (gone := first_missing(case, use.term, use.guard)):
             return
         yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
+    elif (gone := _withdrawn(use, case)) and _is_only_updated(use, case) and not is_probed(use):
+        yield removal(Kind.ATTRIBUTE_REMOVED, gone, Role.ATTRIBUTE, case)
+
+
+def _withdrawn(use: Access, case: Case) -> Term | None:
+    """The member that upstream's classes no longer give the object, whatever the plugin's do."""
+    receiver, _, name = use.term.rpartition(".")
+    if case.old is case.new or case.on_release or name not in case.history.diff.redefined:
+        return None
+    was, now = case.old.owner(receiver), case.new.owner(receiver)
+    if not (was and now and case.new.is_traceable(now)) or case.new.inherited(case.new.upstream_classes(now), name):
+        return None
+    member = case.old.inherited(case.old.upstream_classes(was), name)
+    return member.term if member else None
+
+
+def _is_only_updated(use: Access, case: Case) -> bool:
+    """The plugin assigns it too, but always after reading it: the first value was upstream's to give."""
+    receiver, _, name = use.term.rpartition(".")
+    classes = case.new.classes(owner) if (owner := case.new.owner(receiver)) else []
+    firsts = [
+        re.search(rf"self\.{name}\b(\s*(:.*)?=[^=]|,.* = )?", each.body)
+        for cls in classes
+        for each in cls.storers.get(name, ())
+    ]
+    return (
+        bool(firsts) and not any(cls.get(name) for cls in classes) and all(first and not first[1] for first in firsts)
+    )
 
 
 def _stored(use: Access, case: Case) -> Iterator[Problem]:
     """Assigning never fails, but upstream will not see a value under a name that it has given up."""
-    receiver, _, name = use.term.rpartition(".")
-    if case.old is case.new or case.on_release or name not in case.history.diff.redefined:
-        return
-    was, now = case.old.owner(receiver), case.new.owner(receiver)
-    if was and now and case.new.is_traceable(now):
-        member = case.old.inherited(case.old.upstream_classes(was), name)
-        if member and not case.new.inherited(case.new.upstream_classes(now), name):
-            # On its own objects, or if it reads the value back, the plugin may keep it for itself.
-            is_own = not now.is_upstream or name in case.catalogue.read
-            problem = replace(
-                removal(Kind.ATTRIBUTE_REMOVED, member.term, Role.ATTRIBUTE, case), only_if_succeeded=is_own
-            )
-            yield (
-                problem
-                if now.is_upstream or name not in case.catalogue.read
-                else replace(problem, severity=Severity.DRIFT)
-            )
+    if gone := _withdrawn(use, case):
+        receiver, _, name = use.term.rpartition(".")
+        is_own, is_read = not getattr(case.new.owner(receiver), "is_upstream", True), name in case.catalogue.read
+        # On its own objects, or if it reads the value back, the plugin may keep it for itself.
+        problem = replace(
+            removal(Kind.ATTRIBUTE_REMOVED, gone, Role.ATTRIBUTE, case), only_if_succeeded=is_own or is_read
+        )
+        yield replace(problem, severity=Severity.DRIFT) if is_own and is_read else problem
 
 
 def is_probed(use: Access) -> bool:

@@ -41,7 +41,11 @@ def _suits_replacement(use: Call, case: Case) -> bool:
         subclasses = (each.term for _, each, _ in case.catalogue.all(Subclass) if cls)
         candidates += [term for term in subclasses if (sub := case.new.cls(term)) and cls in case.new.ancestry(sub)]
         if not terms.is_static(use.term) and terms.SUPER not in use.term:
-            candidates += [method.term for method in case.catalogue.methods.get(terms.leaf(use.term), ())]
+            name = terms.leaf(use.term)
+            candidates += [method.term for method in case.catalogue.methods.get(name, ())]
+            declared = case.new.owner(use.term.rpartition(".")[0])
+            others = case.new.providers(case.history.touching(name), name) if declared and declared.is_upstream else []
+            candidates += [terms.step(each.term, name) for each in others if declared in case.new.ancestry(each)[1:]]
     replacements = filter(None, (callable_of(case.new, term) for term in candidates))
     return any(not any(_misfits(use, each.signature.without_self())) for each in replacements)
 

@@ -103,7 +103,11 @@ def _drift(own: Function, before: Function, after: Function, case: Case) -> Iter
     if case.is_audit:
         yield from _differences(own, after)
         return
+    # One that goes on to the original gets the change from there, unless it then sets the same attribute again.
+    only_extends = f"super().{before.name}(" in own.text and not _is_copy(own, before)
     for anchor, removed, added in _missed(own, before, after):
+        if only_extends and not re.match(r"self\.\w+(:.*)? = ", anchor.text):
+            continue
         yield Problem(
             Kind.BODY_DRIFT,
             before.term,

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from main2main.checks.gone import missing, removal
 from main2main.checks.problem import Case, Problem
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
-from main2main.index.conditions import Guard
+from main2main.index.conditions import Guard, TypeChecking
 from main2main.index.terms import Term
 from main2main.uses.records import Reference
 
@@ -15,6 +15,8 @@ from main2main.uses.records import Reference
 def check(use: Reference, case: Case) -> Iterator[Problem]:
     if (use.certain or case.old.exists(use.term)) and (gone := first_missing(case, use.term, use.guard)):
         problem = removal(Kind.SYMBOL_REMOVED, gone, use.role, case)
+        if case.is_audit and TypeChecking() in use.guard:  # The plugin has evidently lived with it.
+            problem = replace(problem, severity=Severity.DRIFT)
         # The module may be gone while the name that is taken from it lives on.
         yield replace(problem, wanted=use.term) if use.role is Role.IMPORT or gone != use.term else problem
 

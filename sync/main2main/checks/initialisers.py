@@ -38,7 +38,11 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
     if cls.is_upstream and re.search(r"\w*(init|orig)\w*\(\s*self\b", own.body.replace("super(", "")):
         return  # It wraps the original.
     for theirs, name in ((each, name) for each in changed for name in each.stores):
-        is_set = name in case.catalogue.assigned or any(each.get(name) for each in case.new.classes(cls))
+        classes = case.new.classes(cls)
+        by_plugin = (
+            case.new.inherited([each for each in classes if not each.is_upstream], name) or name in own.may_store
+        )
+        is_set = by_plugin or name in case.catalogue.patches or any(each.get(name) for each in classes)
         if not is_set and (reader := _new_reader(name, cls, was, case)):
             yield Problem(
                 Kind.ATTRIBUTE_ADDED,

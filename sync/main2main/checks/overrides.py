@@ -1,5 +1,7 @@
 """An override that upstream calls with other arguments, or no longer calls."""
 
+import ast
+import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -82,7 +84,7 @@ def check_orphan(use: Def, case: Case) -> Iterator[Problem]:
     if case.new.inherited(bases, name):
         return
     if case.is_audit:
-        yield from _overrides_nothing(use, cls, bases[0], case)
+        yield from _overrides_nothing(use, cls, bases, case)
     elif (was := case.old.cls(use.owner)) and (before := case.old.method(case.old.upstream_classes(was), name)):
         callers = filter(None, map(case.new.upstream.file, case.history.touching(name)))
         if any(re.search(rf"(?<!self)(?<!super\(\))\.{name}\(", module.text) for module in callers):
@@ -94,18 +96,24 @@ def check_orphan(use: Def, case: Case) -> Iterator[Problem]:
         )
 
 
-def _overrides_nothing(use: Def, cls: Class, base: Class, case: Case) -> Iterator[Problem]:
-    own, catalogue = case.new.function(use.term), case.catalogue
-    if own is None or any(each.get(own.name) for each in case.new.classes(cls)[1:]):
+def _overrides_nothing(use: Def, cls: Class, bases: list[Class], case: Case) -> Iterator[Problem]:
+    """Any unused method overrides nothing. This one says that it does, is empty, or nearly has a base's name."""
+    own, classes = case.new.function(use.term), case.new.classes(cls)
+    if own is None or any(each.get(own.name) for each in classes[1:]):
         return
-    is_used = own.name in catalogue.read or own.name in catalogue.words
-    is_marked = "override" in own.decorators and len(case.new.classes(cls)) == len(case.new.ancestry(cls))
-    if is_marked or not (is_used or own.decorators or own.name in case.history.archive.words(case.new.revision)):
+    is_marked = "override" in own.decorators and len(classes) == len(case.new.ancestry(cls))
+    if not is_marked and (
+        own.decorators or own.name in case.catalogue.read or own.name in case.catalogue.words or case.is_known(own.name)
+    ):
+        return
+    free = [method.name for base in bases for method in base.methods if not cls.get(method.name)]
+    nearest = difflib.get_close_matches(own.name, free, 1, 0.8)
+    if is_marked or nearest or all(isinstance(statement, ast.Pass) for statement in own.code):
         yield Problem(
             Kind.OVERRIDE_ORPHANED,
-            terms.step(base.term, own.name),
+            terms.step(bases[0].term, own.name),
             Role.DEFINITION,
-            f"`{own.name}` overrides nothing in `{base.name}`" + ("." if is_marked else ", and nothing calls it."),
-            "Give it the name that upstream now calls, or delete it.",
+            f"`{short(own.term)}` overrides nothing" + ("." if is_marked else ", and nothing calls it."),
+            f"Rename it to `{nearest[0]}` if that is meant, or delete it." if nearest else "Delete it.",
             severity=Severity.BREAK if is_marked else Severity.DRIFT,
         )

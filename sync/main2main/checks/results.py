@@ -48,8 +48,8 @@ def _reshaped(before: Function, after: Function, role: Role, advice: str) -> Pro
 def _differ(old: Shapes, new: Shapes) -> bool:
     if len(old) > 1 and len(new) > 1:
         old, new = old - _NONE, new - _NONE
-    both_tuples = all(any(shape.startswith("tuple") for shape in shapes) for shapes in (old, new))
-    return bool(old and new) and not old & new and not (both_tuples and "tuple" in old | new)
+    sizes = [{shape for shape in shapes if shape.startswith("tuple of")} for shapes in (old, new)]
+    return not sizes[0] & sizes[1] if all(sizes) else bool(old and new) and not old & new
 
 
 def _returned(own: Function, world: World) -> Shapes:
@@ -71,9 +71,10 @@ def _declared(function: Function, world: World) -> Shapes:
             case ast.Subscript(ast.Name("Optional"), inner):
                 return shapes(inner) and shapes(inner) | _NONE
             case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple([element, ast.Constant(rest)])) if rest is ...:
-                return {"tuple", *(f"sequence of {shape}" for shape in shapes(element))}
+                return {f"sequence of {shape}" for shape in shapes(element)}
             case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple(elements)):
-                return {f"tuple of {len(elements)}"}
+                alike = set.intersection(*map(shapes, elements)) if elements else set()
+                return {f"tuple of {len(elements)}", *(f"sequence of {shape}" for shape in alike)}
             case ast.Subscript(ast.Name(name), element) if name in _SEQUENCES:
                 return {f"sequence of {shape}" for shape in shapes(element)}
             case ast.Subscript(ast.Name("dict" | "Dict" | "Mapping")):

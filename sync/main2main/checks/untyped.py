@@ -32,7 +32,9 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
         before = protocols
     elif after or not before or case.new.providers(case.history.archive.grep(case.history.end, name), name):
         return
-    gone = terms.step(before[0].term, name)
+    gone = terms.step(
+        min(before, key=lambda cls: len(cls.name)).term, name
+    )  # Subclasses and wrappers have longer names.
     yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
 
 

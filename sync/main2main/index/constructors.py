@@ -11,6 +11,7 @@ from main2main.index.definitions import Class, Function
 from main2main.index.terms import Term
 from main2main.index.values import Bound, Foreign, Super
 from main2main.signature import Parameter, Passing, Signature
+from main2main.upstream import PACKAGE
 
 if TYPE_CHECKING:
     from main2main.index.world import World
@@ -72,7 +73,7 @@ def _constructor(world: World, ancestry: list[Class | Foreign]) -> Callee | None
     by_base = any(isinstance(each, Foreign) and terms.leaf(each.term) in _RECORD_BASES for each in ancestry)
     for position, cls in enumerate(ancestry):
         if isinstance(cls, Foreign):
-            if cls.term == "?":
+            if cls.term.startswith(("?", f"{PACKAGE}_")):
                 return None
         elif function := world.method([cls], "__init__"):
             return Callee((function,), bound=True)

@@ -209,7 +209,9 @@ class Reader(Expressions):
         for node in body:
             if isinstance(node, ast.Import | ast.ImportFrom) and errors & _CATCHES_IMPORTS:
                 needs += [Has(term) for _, term in self.imports(node) if terms.is_upstream(term)]
-            if "AttributeError" in errors:
+            if "AttributeError" in errors or (
+                len(body) == 1 and isinstance(node, ast.Assign) and "Exception" in errors
+            ):
                 plain = Expressions(self.module, self.names, self.owner)
                 reads = [plain.value(each) for each in ast.walk(node) if isinstance(each, ast.Attribute)]
                 needs += [All((Has(term), UNDECIDED)) for term in reads]

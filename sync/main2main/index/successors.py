@@ -88,7 +88,12 @@ class Succession:
             for candidate in self._new_names(scope, set(votes)):
                 share = votes[terms.leaf(candidate)] / 100
                 likeness = self._likeness(term, candidate)
-                if likeness >= _SAME_BODY or (share >= 0.4 and self._is_same_kind(term, candidate, likeness, share)):
+                is_respelt = likeness >= 0.3 and _akin(term, candidate) >= 0.8
+                if (
+                    likeness >= _SAME_BODY
+                    or is_respelt
+                    or (share >= 0.4 and self._is_same_kind(term, candidate, likeness, share))
+                ):
                     scores[candidate] = share + likeness
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return ranked[0] if ranked and (len(ranked) == 1 or scores[ranked[0]] > scores[ranked[1]] + 0.1) else None
@@ -119,7 +124,7 @@ class Succession:
 
     def _is_same_kind(self, term: Term, candidate: Term, likeness: float, share: float) -> bool:
         old, new = self._definition(self.before, term), self._definition(self.after, candidate)
-        akin = difflib.SequenceMatcher(None, terms.leaf(term), terms.leaf(candidate)).ratio() >= 0.5
+        akin = _akin(term, candidate) >= 0.5
         if old is None or new is None:
             return old is new and (akin or share >= 0.75)
         return type(old) is type(new) and (akin or likeness >= 0.3 or len(_body(old)) < _TELLING_BODY)
@@ -141,6 +146,10 @@ class Succession:
         if member and member.entry.definitions:
             return member.entry.definitions[0][0]
         return (world.function(term) or world.cls(term)) if member and isinstance(member.owner, Module) else None
+
+
+def _akin(term: Term, other: Term) -> float:
+    return difflib.SequenceMatcher(None, terms.leaf(term), terms.leaf(other)).ratio()
 
 
 def _body(definition: Definition) -> set[str]:

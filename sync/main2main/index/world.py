@@ -184,7 +184,12 @@ class World:
 
     def classes(self, cls: Class) -> list[Class]:
         if cls not in self._classes:
-            self._classes[cls] = [each for each in self.ancestry(cls) if isinstance(each, Class)]
+            ancestry = self.ancestry(cls)
+            # A base from another plugin for vLLM may override anything, so nothing of upstream's is sure to be reached.
+            is_veiled = any(isinstance(each, Foreign) and each.term.startswith(f"{PACKAGE}_") for each in ancestry)
+            self._classes[cls] = [
+                each for each in ancestry if isinstance(each, Class) and not (is_veiled and each.is_upstream)
+            ]
         return self._classes[cls]
 
     def upstream_classes(self, cls: Class) -> list[Class]:

@@ -78,9 +78,8 @@ class Catalogue:
         return stored | self.patches.keys()
 
     @cached_property
-    def read(self) -> set[str]:
-        """The attribute names that it reads, other than from `super()`."""
-        return {terms.leaf(use.term) for _, use, _ in self.all(Access) if terms.SUPER not in use.term}
+    def read(self) -> frozenset[str]:
+        return frozenset[str]().union(*(scanned.read for scanned in self.files.values()))
 
     @cached_property
     def imported_from_upstream(self) -> set[str]:

@@ -53,23 +53,24 @@ class Guesser:
             receiver
             and not terms.is_static(receiver)
             and not self._world.resolve(receiver)
-            and (cls := self._provider(terms.leaf(receiver), name))
+            and (cls := self._provider(terms.leaf(receiver), name, getattr(use, "keywords", ())))
         ):
             term = f"{cls.term}.{terms.CALL}.{name}"
         return use if term is use.term else use._replace(term=term)
 
-    def _provider(self, variable: str, name: str) -> Class | None:
-        """The class in which the range changed a member of this name, if the name or the variable singles it out."""
+    def _provider(self, variable: str, name: str, keywords: tuple[str, ...]) -> Class | None:
+        """The class in which the range changed a member of this name, if the use singles it out."""
+        is_telling = is_distinctive(name) and name in self._diff.edited
         if name not in self._providers:
-            paths = self._diff.unset.get(name) or (self._diff.edited.get(name, ()) if is_distinctive(name) else ())
+            paths = self._diff.edited[name] if is_telling else self._diff.unset.get(name, ())
             self._providers[name] = self._world.providers(paths, name)
-        if is_distinctive(name) and name in self._diff.edited:
-            owners = (self._world.cls(each.owner) for each in self._catalogue.methods.get(name, ()))
-            related = [*self._providers[name], *filter(None, owners)]
-            return self._common_base(related) if self._providers[name] else None
-        return self._common_base(
-            [cls for cls in self._providers[name] if cls.name.lower() == variable.replace("_", "")]
-        )
+        classes = self._providers[name]
+        if not is_telling:
+            return self._common_base([cls for cls in classes if variable.replace("_", "").endswith(cls.name.lower())])
+        owners = filter(None, (self._world.cls(each.owner) for each in self._catalogue.methods.get(name, ())))
+        methods = {cls: self._world.method([cls], name) for cls in (*classes, *owners)}
+        fitting = [cls for cls, method in methods.items() if method and method.parameter_words.issuperset(keywords)]
+        return self._common_base(fitting) if classes else None
 
     def _common_base(self, classes: list[Class]) -> Class | None:
         return next((cls for cls in classes if all(cls in self._world.ancestry(other) for other in classes)), None)

@@ -99,5 +99,7 @@ class FileUses(NamedTuple):
     """The strings that are identifiers: what `getattr` and its kin may be given."""
     fields: frozenset[str] = frozenset()
     """The names bound in class bodies."""
+    read: frozenset[str] = frozenset()
+    """The attribute names that are read, from anything but `super()`."""
     error: tuple[int, str] | None = None
     """Line and reason, if the file is not Python that we can read."""

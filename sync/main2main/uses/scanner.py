@@ -43,7 +43,7 @@ def scan(path: str, data: bytes, package: str) -> FileUses:
     except (RecursionError, MemoryError):
         return FileUses([], error=(1, "it is nested too deeply"))
     uses = [each for kind in found.uses.values() for each in kind.items()]
-    return FileUses(uses, frozenset(found.words), frozenset(found.fields))
+    return FileUses(uses, frozenset(found.words), frozenset(found.fields), frozenset(found.read))
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class _Found:
     uses: dict[type, dict[Use, list[Location]]] = field(default_factory=lambda: defaultdict(dict))
     words: set[str] = field(default_factory=set)
     fields: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
 
 
 class _Scanner(Reader):
@@ -197,6 +198,8 @@ class _Scanner(Reader):
         then = self.followed[1] if self.followed[0] is node else ""
         self.followed = node.value, node.attr
         term = step(self.value(node.value) or "?", node.attr)
+        if terms.SUPER not in term:
+            self.found.read.add(node.attr)
         self.record(Access(term, self.guard, False, then), node)
         return term
 

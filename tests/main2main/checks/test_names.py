@@ -134,6 +134,11 @@ def test_an_attribute_that_the_base_stopped_setting(tmp_path):
                 self.pinned = False
                 return self.pinned
 
+        class Resets(Base):
+            def run(self):
+                if self.pinned:  # !attribute-removed
+                    self.pinned = False
+
         def patched(self):
             return self.pinned  # !attribute-removed
 

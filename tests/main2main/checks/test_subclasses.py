@@ -144,7 +144,8 @@ def test_audit_finds_overrides_that_override_nothing(tmp_path):
         class Toy(Base):
             @override
             def walk(self): ...  # !override-orphaned
-            def _forgotten(self): ...  # !override-orphaned
+            def _run(self): ...  # !override-orphaned
+            def _merely_unused(self): ...
             def _helper(self): ...
             def step(self):
                 self._helper()
@@ -156,3 +157,15 @@ def test_audit_finds_overrides_that_override_nothing(tmp_path):
 def test_a_new_keyword_from_a_caller_that_the_plugin_overrides(tmp_path):
     plugin = "from vllm.core import Base\nclass Toy(Base):\n    def step(self, a): ...\n    def run(self): ..."
     check(tmp_path, BASE.format("a", "1"), BASE.format("a, b=0", "1, b=2"), plugin)
+
+
+def test_a_base_from_another_plugin_may_override_anything(tmp_path):
+    plugin = """
+    from vllm.core import Base
+    from vllm_other import Other
+
+    class Toy(Other, Base):
+        def go(self):
+            self.step(1)
+    """
+    check(tmp_path, BASE.format("a", "1"), BASE.format("a, b", "1, 2"), plugin)
