@@ -108,19 +108,20 @@ class Examination:
             for check, problem in [(each, found) for each in checks for found in each(use, case)]:
                 if is_switched_off(case, use.guard):
                     break
+                symptom = _Symptom(check, use, case, problem)
+                if self.purpose is not Purpose.AUDIT and symptom(case.old):
+                    continue  # It was so before: an audit's business.
                 if self.purpose is not Purpose.RANGE:
                     yield Verdict(file, locations, problem)
-                elif explained := self._explain(_Symptom(check, use, case, problem)):
+                elif explained := self._explain(symptom):
                     problem, cause = explained
                     if isinstance(problem.change, Moved):
                         moves[problem.wanted or use.term] = problem.found
                     yield Verdict(file, locations, problem, cause)
 
     def _explain(self, symptom: "_Symptom") -> tuple[Problem, Revision] | None:
-        """The problem in the light of the commit that brought it. None if the range did not."""
+        """The problem in the light of the commit that brought it. None if that shows it to be harmless."""
         problem, case = symptom.problem, symptom.case
-        if symptom(case.old):
-            return None
         at = self._blame.cause(symptom)
         cause = self.history.revisions[at]
         if isinstance(problem.change, SignatureChanged):  # Say what that commit did, not what all of them did.

@@ -63,6 +63,14 @@ def test_the_supported_release_is_checked_too(tmp_path, upstream):
         assert [each["line"] for each in findings(command, plugin, upstream, "--release", "v0.1.0")] == [4]
 
 
+def test_what_is_broken_on_both_is_not_the_releases_fault(tmp_path, upstream):
+    upstream.commit(tag="v0.1.0")
+    upstream.commit({CORE: BODY.format("second")})
+    plugin = make_plugin(tmp_path, {USER: "from vllm.core import never"}, upstream)
+    assert findings("check", plugin, upstream, "--release", "v0.1.0") == []
+    assert len(findings("audit", plugin, upstream, "--release", "v0.1.0")) == 1
+
+
 @pytest.mark.parametrize(("comment", "exit_code"), [("main2main: accept never imported", 0), ("main2main: accept", 1)])
 def test_a_comment_accepts_a_finding_only_with_a_reason(tmp_path, upstream, comment, exit_code):
     plugin = make_plugin(tmp_path, {USER: f"from vllm.core import first  # {comment}"}, upstream)

@@ -88,7 +88,7 @@ def _misfits(call: Call, signature: Signature) -> Iterator[Fault]:
     slots = [each.name for each in signature.positional]
     filled = slots[: len(call.positional)]
     if len(call.positional) > len(slots) and not signature.takes(Passing.STAR):
-        yield Fault("*", f"takes {len(slots)} positional arguments, and is given {len(call.positional)}")
+        yield Fault("*", f"is given {len(call.positional)} by position, and takes {len(slots)}")
     for keyword in call.keywords:
         parameter = signature.get(keyword)
         if parameter is None or parameter.passing is Passing.POSITION:

@@ -1,12 +1,13 @@
 """Finds what became of a module, symbol or member in the change that removed it."""
 
+import ast
 import difflib
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 from main2main.index import terms
-from main2main.index.definitions import Class, Definition, Module
+from main2main.index.definitions import Class, Definition, Function, Module
 from main2main.index.diff import Diff
 from main2main.index.snapshot import term_of
 from main2main.index.terms import Term, step
@@ -63,6 +64,8 @@ class Succession:
         if origin != term:
             local = self._renamed(term, [scope]) if self.after.module(scope) else None
             return local or (origin if self.after.exists(origin) else self.of(origin))
+        if forwarded := self._forwarded_to(term):
+            return forwarded
         changed = [module for module in map(self.after.upstream.file, self.diff.containing(name)) if module]
         moved = [
             step(each.term, name) for each in changed if name in each.names and not self._was_defined(each.term, name)
@@ -72,6 +75,17 @@ class Succession:
         same_file = [scope] if self.after.module(scope) else []
         fresh = [term_of(path) for path in self.diff.hunks if path not in self.before.upstream.tree]
         return self._renamed(term, same_file + fresh)
+
+    def _forwarded_to(self, term: Term) -> Term | None:
+        """A deprecated name, that only called the function which stays."""
+        function = self.before.function(term)
+        match function.code if function else None:
+            case [ast.Return(ast.Call(callee, arguments, keywords))] if function:
+                passed = [ast.unparse(each) for each in (*arguments, *(keyword.value for keyword in keywords))]
+                target = self.after.function(function.reader().value(callee))
+                is_plain = target and passed == function.signature.names == target.signature.names
+                return target.term if target and is_plain and target.is_upstream else None
+        return None
 
     def _was_defined(self, module: Term, name: str) -> bool:
         before = self.before.module(module)
@@ -127,7 +141,8 @@ class Succession:
         akin = _akin(term, candidate) >= 0.5
         if old is None or new is None:
             return old is new and (akin or share >= 0.75)
-        return type(old) is type(new) and (akin or likeness >= 0.3 or len(_body(old)) < _TELLING_BODY)
+        is_twin = isinstance(old, Function) and isinstance(new, Function) and old.signature.names == new.signature.names
+        return type(old) is type(new) and (akin or likeness >= 0.3 or (is_twin and len(_body(old)) < _TELLING_BODY))
 
     def _likeness(self, term: Term, candidate: Term) -> float:
         old, new = self._definition(self.before, term), self._definition(self.after, candidate)

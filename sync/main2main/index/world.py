@@ -116,6 +116,7 @@ class World:
 
     def attribute(self, classes: Iterable[Class], name: str) -> tuple[Value, ...]:
         """What the nearest class that says anything telling assigns to it."""
+        vague: tuple[Value, ...] = ()
         for cls in classes:
             if name not in cls.text:
                 continue
@@ -124,9 +125,11 @@ class World:
                 return self._all(getter.results) if getter.is_property else ()
             sources = [entry.bindings] if entry else []
             for bindings in (*sources, *(method.stores.get(name, ()) for method in cls.storers.get(name, ()))):
-                if values := self._all(term for binding in self._best(bindings) for term in binding.values):
+                values = self._all(term for binding in self._best(bindings) for term in binding.values)
+                if any(not isinstance(value, Container) or value.elements for value in values):
                     return values
-        return ()
+                vague = vague or values
+        return vague
 
     def _best(self, bindings: Iterable[Binding]) -> list[Binding]:
         live = [binding for binding in bindings if self.runs(binding.guard)]

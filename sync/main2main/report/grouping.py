@@ -49,6 +49,6 @@ def _row(file: str, lines: list[int], description: str) -> tuple[str, str]:
     return f"{file}:{', '.join(map(str, lines[:_MOST_LINES]))}{more}", description
 
 
-def _urgency(finding: Finding) -> tuple[bool, int, str, int, str, str]:
-    site, severity = finding.site, _SEVERITIES.index(finding.severity)
-    return finding.accepted is not None, severity, site.file, site.line, finding.kind, finding.symbol
+def _urgency(finding: Finding) -> tuple[bool, int]:
+    """Equally urgent findings stay as they come: by upstream's order, then by place."""
+    return finding.accepted is not None, _SEVERITIES.index(finding.severity)

@@ -180,3 +180,11 @@ def test_audit_reports_only_what_one_revision_shows(tmp_path):
             return plain.colour  # !attribute-removed
         """,
     )
+
+
+def test_a_deprecated_name_is_succeeded_by_what_it_called(tmp_path):
+    kept = BODY.format(name="weigh")
+    old = f"{kept}\ndef measure(items):\n    return weigh(items)"
+    new = f"{kept}\ndef unrelated(path):\n    return open(path)"
+    [found] = check(tmp_path, old, new, "from vllm.core import measure  # !symbol-renamed")
+    assert found.new == "vllm.core.weigh"
