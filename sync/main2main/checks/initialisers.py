@@ -30,7 +30,7 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
     bases = case.new.upstream_classes(cls)
     known = [case.old.method([base], "__init__") for base in case.old.upstream_classes(was)] if was else []
     changed = [each for base in bases if (each := case.new.method([base], "__init__")) and each not in known]
-    if not was or not changed:
+    if not was or not changed or case.on_release:
         return
     skips = any(f"super({base.name}, self).__init__" in own.body for base in bases)
     if _CALLS_ANOTHER.search(own.body) and not skips and not cls.is_upstream:

@@ -21,7 +21,9 @@ class Group:
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:
     causes: dict[tuple[Revision | None, bool], dict[object, list[Finding]]] = {}
-    for each in sorted(findings, key=_urgency):
+    given = list(findings)
+    order = list(dict.fromkeys(each.cause for each in given))  # Findings come in upstream's order.
+    for each in sorted(given, key=lambda finding: _urgency(finding, order)):
         problem = each.severity, each.kind, each.message, each.advice, each.old, each.new, each.accepted
         causes.setdefault((each.cause, each.on_release), {}).setdefault(problem, []).append(each)
     return [Group(*cause, list(problems.values())) for cause, problems in causes.items()]
@@ -49,6 +51,6 @@ def _row(file: str, lines: list[int], description: str) -> tuple[str, str]:
     return f"{file}:{', '.join(map(str, lines[:_MOST_LINES]))}{more}", description
 
 
-def _urgency(finding: Finding) -> tuple[bool, int]:
-    """Equally urgent findings stay as they come: by upstream's order, then by place."""
-    return finding.accepted is not None, _SEVERITIES.index(finding.severity)
+def _urgency(finding: Finding, order: list[Revision | None]) -> tuple[bool, int, int, str, int, str, str]:
+    site, severity, cause = finding.site, _SEVERITIES.index(finding.severity), order.index(finding.cause)
+    return finding.accepted is not None, severity, cause, site.file, site.line, finding.kind, finding.symbol
