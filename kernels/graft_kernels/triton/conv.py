@@ -20,15 +20,14 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
     tokens, sequences = qkv.shape[0], batch.slots.shape[0]
     if isinstance(batch, Prompts):
         tile, span, has_state, accepted = target.conv_prompts(), 1, batch.has_state, None
-        blocks, dtype = count_blocks(tokens, sequences, tile.rows), qkv.dtype
+        blocks = count_blocks(tokens, sequences, tile.rows)
     else:
         span, has_state, accepted = batch.span, None, batch.accepted
-        # A step's few tokens cost nothing to pass on unrounded.
-        tile, blocks, dtype = target.conv_steps(sequences, triton.next_power_of_2(span)), sequences, torch.float32
+        tile, blocks = target.conv_steps(sequences, triton.next_power_of_2(span)), sequences
     qkv = qkv if qkv.stride(1) == 1 else qkv.contiguous()
     head_count = 2 * heads.keys + heads.values
     heads_a_tile = math.gcd(tile.heads, 2 * heads.keys, heads.values)
-    mixed = qkv.new_empty(tokens, head_count, heads.key_dim, dtype=dtype)
+    mixed = qkv.new_empty(tokens, head_count, heads.key_dim)
     g, beta = (qkv.new_empty(tokens, heads.values, dtype=torch.float32) for _ in range(2))
     launch(
         _convolve, blocks * (head_count // heads_a_tile + 1), target, tile,
@@ -63,6 +62,8 @@ def _convolve(
     One more program for each such block of tokens computes its gates.
     """
     if OVERLAP:
+        # The rule reads its states as soon as it starts, so all earlier work must be done before it may.
+        tl.extra.cuda.gdc_wait()
         tl.extra.cuda.gdc_launch_dependents()
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
     PARTS: tl.constexpr = CHANNELS // (HEADS * DIM) + 1

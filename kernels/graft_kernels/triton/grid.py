@@ -10,10 +10,14 @@ from graft_kernels.triton.tiles import Target, Tile
 
 
 def launch(kernel: Any, programs: int, target: Target, tile: Tile, *arguments: object, **constants: object) -> None:
-    """Run `programs` programs, in as many launches as the target needs. A kernel is told its first program."""
+    """Run `programs` programs, in as many launches as the target needs.
+
+    A kernel is told its first program. One with `OVERLAP` is started early.
+    """
+    options = {"launch_pdl": True} if constants.get("OVERLAP") else {}
     for first in range(0, programs, target.most_programs):
         grid = (min(target.most_programs, programs - first),)
-        kernel[grid](first, *arguments, **constants, num_warps=tile.warps, num_stages=tile.stages)
+        kernel[grid](first, *arguments, **constants, **options, num_warps=tile.warps, num_stages=tile.stages)
 
 
 def count_blocks(tokens: int, sequences: int, rows: int) -> int:

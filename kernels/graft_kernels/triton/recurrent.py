@@ -1,4 +1,4 @@
-# mypy: disable-error-code="no-untyped-def"
+# mypy: disable-error-code="no-untyped-def, assignment"
 """The gated delta rule, a token at a time: a state is read once, and written once for each token."""
 
 import triton
@@ -14,15 +14,14 @@ from graft_kernels.triton.grid import is_real, launch, step_extent
 def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> None:
     heads, target = cache.heads, tiles.target(out.device)
     states = batch.slots.shape[0] * heads.values
-    tile = target.recurrent(states, batch.span)
+    tile = target.recurrent(batch.span)
     rows = min(tile.rows, heads.value_dim)
-    options = {"launch_pdl": True} if target.overlaps_launches else {}
     launch(
         _recur, states * heads.value_dim // rows, target, tile,
         *tokens, out, cache.state, cache.state.shape[0], cache.state.stride(0),
         batch.starts, batch.slots, *batch.slots.stride(), batch.accepted, batch.span,
         KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, SCALE=heads.scale, ROWS=rows,
-        FOLDS=tile.folds, STAGES=tile.stages, OVERLAP=target.overlaps_launches, **options,
+        BAND=tile.band, FOLDS=tile.folds, OVERLAP=target.overlaps_launches,
     )  # fmt: skip
 
 
@@ -32,10 +31,12 @@ def _recur(
     q, k, v, g, beta, out, cache, slot_count, cache_slot,
     starts, slots, slot_stride, slot_column, accepted, span,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, SCALE: tl.constexpr,
-    ROWS: tl.constexpr, FOLDS: tl.constexpr, STAGES: tl.constexpr, OVERLAP: tl.constexpr,
+    ROWS: tl.constexpr, BAND: tl.constexpr, FOLDS: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
-    """A program takes `ROWS` rows of one head's state through a sequence's tokens. Tiles are `[row, fold, dim]`."""
-    CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
+    """A program takes `ROWS` rows of one head's state through a sequence's tokens, `BAND` rows at a time.
+
+    Tiles are `[row, fold, dim]`.
+    """
     program = first_program + tl.program_id(0)
     part, head, sequence = program % (DIM // ROWS), program // (DIM // ROWS) % VALUES, program // (DIM // ROWS * VALUES)
     start, length, resume = step_extent(starts, accepted, sequence, span)
@@ -44,27 +45,56 @@ def _recur(
     if ~((length > 0) & is_real(tl.load(slots), slot_count) & is_real(source, slot_count)):
         return
 
-    value = head * DIM + part * ROWS + tl.arange(0, ROWS)[:, None, None]
+    value = head * DIM + part * ROWS + tl.arange(0, BAND)[:, None, None]
     dim = tl.arange(0, FOLDS)[None, :, None] * (DIM // FOLDS) + tl.arange(0, DIM // FOLDS)[None, None, :]
-    # In the state's shape, q and k get the state's layout, and never pass between threads.
-    key = tl.broadcast_to(head // (VALUES // KEYS) * DIM + dim, (ROWS, FOLDS, DIM // FOLDS))
+    # In a band's shape, q and k get its layout, and never pass between threads.
+    key = tl.broadcast_to(head // (VALUES // KEYS) * DIM + dim, (BAND, FOLDS, DIM // FOLDS))
     states = cache + value * DIM + dim
-    state = tl.load(states + source * cache_slot)
+    stored = _bands(states + source * cache_slot, DIM, ROWS, BAND)
     if OVERLAP:
         # The state is already on its way while the convolution finishes.
         tl.extra.cuda.gdc_wait()
-    state = state.to(tl.float32)
-    for token in tl.range(length, num_stages=STAGES):
-        row = start + token
-        this_q, this_k = tl.load(q + row * CHANNELS + key), tl.load(k + row * CHANNELS + key)
-        this_v = tl.load(v + row * CHANNELS + value)
-        decay, strength = tl.exp(tl.load(g + row * VALUES + head)), tl.load(beta + row * VALUES + head)
-        slot = tl.load(slots + token * slot_column).to(tl.int64)
-        state *= decay
-        state += strength * (this_v - _row_sums(state * this_k)) * this_k
-        if is_real(slot, slot_count):
-            tl.store(states + slot * cache_slot, state)
-        tl.store(out + row * (VALUES * DIM) + value, SCALE * _row_sums(state * this_q))
+    bands = [band.to(tl.float32) for band in stored]
+
+    # Each token is asked for a turn early, or its loads would queue behind the stores of the one before.
+    sources = (q + key, k + key, v + value, g + head, beta + head)
+    upcoming, next_slot = _token(sources, start, KEYS, VALUES, DIM, ROWS, BAND), tl.load(slots)
+    for token in range(length):
+        this_q, this_k, this_v, log_decay, strength = upcoming
+        slot, following = next_slot.to(tl.int64), tl.minimum(token + 1, length - 1)
+        upcoming = _token(sources, start + following, KEYS, VALUES, DIM, ROWS, BAND)
+        next_slot = tl.load(slots + following * slot_column)
+        updated = ()
+        for i in tl.static_range(ROWS // BAND):
+            state = bands[i] * tl.exp(log_decay)
+            state += strength * (this_v[i] - _row_sums(state * this_k)) * this_k
+            tl.store(states + slot * cache_slot + i * BAND * DIM, state, is_real(slot, slot_count))
+            tl.store(out + (start + token) * (VALUES * DIM) + value + i * BAND, SCALE * _row_sums(state * this_q))
+            updated += (state,)
+        bands = updated
+
+
+@triton.jit
+def _token(
+    sources, row, KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, ROWS: tl.constexpr, BAND: tl.constexpr
+):
+    q, k, v, g, beta = sources
+    place, gate = row * ((2 * KEYS + VALUES) * DIM), row * VALUES
+    return (
+        tl.load(q + place),
+        tl.load(k + place),
+        _bands(v + place, 1, ROWS, BAND),
+        tl.load(g + gate),
+        tl.load(beta + gate),
+    )
+
+
+@triton.jit
+def _bands(first, row_stride, ROWS: tl.constexpr, BAND: tl.constexpr):
+    found = ()
+    for i in tl.static_range(ROWS // BAND):
+        found += (tl.load(first + i * BAND * row_stride),)
+    return found
 
 
 @triton.jit

@@ -15,7 +15,7 @@ from graft_kernels.triton.solve import solve
 def chunked_rule(tokens: Tokens, cache: Cache, batch: Prompts, out: Tensor) -> None:
     heads, target = cache.heads, tiles.target(out.device)
     states = batch.slots.shape[0] * heads.values
-    tile = target.scan(states, out.dtype)
+    tile = target.scan(out.dtype)
     rows = min(tile.rows, heads.value_dim)
     launch(
         _scan, states * heads.value_dim // rows, target, tile,

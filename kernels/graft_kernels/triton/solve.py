@@ -21,7 +21,7 @@ from torch import Tensor
 from graft_kernels.batch import Prompts
 from graft_kernels.layer import Heads, Tokens
 from graft_kernels.triton.grid import count_blocks, extent, find_block, launch
-from graft_kernels.triton.tiles import CHUNK, Target
+from graft_kernels.triton.tiles import CHUNK, Target, Tile
 
 
 class Solved(NamedTuple):
@@ -39,7 +39,7 @@ def solve(tokens: Tokens, heads: Heads, batch: Prompts, target: Target) -> Solve
     to_output, to_state = tokens.k.new_empty(2, count, heads.values, CHUNK)
     solved = Solved(to_output, to_state, tokens.g.new_empty(blocks, heads.values, CHUNK))
     launch(
-        _solve, blocks * heads.values, target, target.solve(),
+        _solve, blocks * heads.values, target, Tile(rows=CHUNK),
         tokens.q, tokens.k, tokens.g, tokens.beta, *solved, sequences, batch.starts,
         KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, SCALE=heads.scale, CHUNK=CHUNK,
         LEVELS=CHUNK.bit_length() - 1, PRODUCTS=target.float32_products,

@@ -19,6 +19,8 @@ class Tile:
     """The most heads that the convolution takes together."""
     burst: int = 1
     """How many tokens the convolution asks for before it uses the first."""
+    band: int = 1
+    """How many of its rows the recurrent rule updates at a time."""
     folds: int = 1
     """How many pieces the recurrent rule lays a state's row in. Fewer threads then share each sum."""
     warps: int = 4
@@ -31,7 +33,7 @@ class Target:
     most_programs = 65_535
     float32_products = "ieee"
     overlaps_launches = False
-    """Whether a step's rule may start, and fetch its states, before the convolution has finished."""
+    """Whether a step's kernels may start before the one ahead has finished, and wait for it themselves."""
 
     def conv_prompts(self) -> Tile:
         return Tile(rows=64, heads=2)
@@ -39,17 +41,16 @@ class Target:
     def conv_steps(self, sequences: int, span: int) -> Tile:
         return Tile(rows=TRITON_SPAN, heads=4)
 
-    def solve(self) -> Tile:
-        return Tile(rows=CHUNK)
-
-    def scan(self, states: int, dtype: torch.dtype) -> Tile:
+    def scan(self, dtype: torch.dtype) -> Tile:
         return Tile(rows=32)
 
-    def recurrent(self, states: int, span: int) -> Tile:
-        return Tile(rows=64)
+    def recurrent(self, span: int) -> Tile:
+        return Tile(rows=64, band=32)
 
 
 class Hopper(Target):
+    """Tuned on an H200, with Triton 3.6."""
+
     most_programs = 2**31 - 1
     float32_products = "tf32x3"
     overlaps_launches = True
@@ -58,13 +59,15 @@ class Hopper(Target):
         return Tile(rows=16, heads=2, burst=8, warps=1)
 
     def conv_steps(self, sequences: int, span: int) -> Tile:
-        return Tile(rows=span, heads=1 if sequences <= 16 else 2, burst=min(span, 4), warps=1)
+        # One head a program answers soonest; a large batch would have too many such programs.
+        heads, warps = (1, 1) if sequences <= 32 else (8, 4)
+        return Tile(rows=span, heads=heads, burst=min(span, 4), warps=warps)
 
-    def scan(self, states: int, dtype: torch.dtype) -> Tile:
+    def scan(self, dtype: torch.dtype) -> Tile:
         return Tile(rows=32) if dtype == torch.float32 else Tile(rows=64, stages=3)
 
-    def recurrent(self, states: int, span: int) -> Tile:
-        return Tile(rows=16, folds=2, warps=1)
+    def recurrent(self, span: int) -> Tile:
+        return Tile(rows=8, band=8, warps=1) if span == 1 else Tile(rows=16, band=4, folds=2, warps=1)
 
 
 def target(device: torch.device) -> Target:
