@@ -56,7 +56,8 @@ class NpuPlatform(Platform):
 
     @classmethod
     def check_if_supports_dtype(cls, dtype: torch.dtype) -> None:
-        """Every dtype that vLLM offers runs, through operators or fallbacks."""
+        """Every dtype runs, through operators or fallbacks. A worker asks this as soon as it has a device."""
+        support.refuse({"the 310P, which lacks the attention and cache operators": "310P" in cls.get_device_name()})
 
     @classmethod
     def support_hybrid_kv_cache(cls) -> bool:

@@ -45,6 +45,7 @@ WIDE_HEADS = {
 THREE_AXES = {
     "rope_parameters": HYBRID["rope_parameters"] | {"mrope_section": [6, 5, 5], "mrope_interleaved": True},
 }
+YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 2.0, "original_max_position_embeddings": LONGEST // 2}
 VISION = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
 SPECIAL_TOKENS = {
     "image_token_id": 252,
@@ -55,7 +56,7 @@ SPECIAL_TOKENS = {
 
 CONFIGS = {
     "qwen3": ("Qwen3ForCausalLM", DENSE),
-    "qwen3-moe": ("Qwen3MoeForCausalLM", DENSE | EXPERTS | {"norm_topk_prob": True}),
+    "qwen3-moe": ("Qwen3MoeForCausalLM", DENSE | EXPERTS | {"norm_topk_prob": True, "rope_parameters": YARN}),
     "qwen3-next": ("Qwen3NextForCausalLM", HYBRID | EXPERTS | SHARED_EXPERT),
     "qwen3.5": ("Qwen3_5ForCausalLM", HYBRID | THREE_AXES),
     "qwen3.5-wide": ("Qwen3_5ForCausalLM", HYBRID | THREE_AXES | WIDE_HEADS),

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 
 WAITS = {"item", "tolist", "cpu", "numpy", "nonzero", "unique", "bincount", "masked_select", "repeat_interleave"}
 WAITS |= {"__bool__", "__int__", "__float__", "__index__", "synchronize"}
-ON_THE_HOST = {("build", "numpy"), ("preprocess_state", "numpy")}  # They read the copies that vLLM keeps there.
+# These read the lengths that vLLM keeps on the host. On a device's tensor, `numpy` would raise.
+ON_THE_HOST = {("graft_npu.attention", "numpy"), ("graft_npu.overrides.raw_addresses", "numpy")}
 
 
 class OurCalls(TorchFunctionMode):
@@ -40,7 +41,7 @@ class OurCalls(TorchFunctionMode):
 def ours(frame):
     modules = [frame.f_globals["__name__"], frame.f_back.f_globals["__name__"]]
     in_reference = any(module.startswith("graft_kernels.npu.host") for module in modules)
-    return modules[0].startswith(("graft_npu", "graft_kernels")) and not in_reference and frame.f_code.co_name
+    return modules[0].startswith(("graft_npu", "graft_kernels")) and not in_reference and modules[0]
 
 
 def decode_steps(path, options):

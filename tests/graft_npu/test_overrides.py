@@ -109,7 +109,25 @@ def test_memory_is_profiled(line, tiny):
     assert line.call(generate, tiny("qwen3.5").path, before=shrink_the_operators_reach, **options, **MTP).seen <= 40
 
 
+def pretend_a_310p():
+    from graft_kernels import npu
+
+    npu.runtime().get_device_name = lambda device: "Ascend310P3"
+
+
+@pytest.mark.slow
+def test_a_310p_is_refused(lines, tiny):
+    with pytest.raises(CallError, match="graft_npu does not support the 310P"):
+        lines(PINNED).call(generate, tiny("qwen3").path, before=pretend_a_310p)
+
+
+def remove_a_target():
+    from vllm.v1.worker.gpu.block_table import BlockTables
+
+    del BlockTables.compute_slot_mappings
+
+
 @pytest.mark.slow
 def test_a_patch_that_fails_stops_the_start(lines, tiny):
-    with pytest.raises(CallError, match=r"PatchError: .*GRAFT_VLLM_VERSION"):
-        lines(PINNED).call(generate, tiny("qwen3").path, env={"GRAFT_VLLM_VERSION": "0.1.dev1"})
+    with pytest.raises(CallError, match=r"PatchError: .*compute_slot_mappings"):
+        lines(PINNED).call(generate, tiny("qwen3").path, before=remove_a_target)

@@ -74,7 +74,7 @@ def run_every_parameter(path, plain, upstreams_kernels):
 
     from graft_npu.platform import NpuPlatform
 
-    assert HAS_TRITON
+    assert HAS_TRITON, "as with triton-ascend, until our patches are applied"
     if upstreams_kernels:
         del NpuPlatform.register_triton_kernel_overrides
     options = {"skip_tokenizer_init": False, "logprobs_mode": "processed_logprobs", "max_num_seqs": 6}

@@ -7,6 +7,7 @@ from graft_npu.overrides import (  # noqa: F401
     host,
     llama_rotary,
     moe_gating,
+    no_triton,
     raw_addresses,
     sampling,
     v1_runner,

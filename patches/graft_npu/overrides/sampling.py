@@ -12,12 +12,6 @@ patches.wrap(
     by="graft_npu.runner.sampling:rejection_sample",
     why=WHY,
 )
-patches.edit(
-    "vllm.v1.sample.ops.topk_topp_sampler:apply_top_k_top_p",
-    old="HAS_TRITON",
-    new="False",
-    why="With triton-ascend installed, vLLM would choose a kernel written for GPUs over its own PyTorch path",
-)
 
 
 @patches.wrap(

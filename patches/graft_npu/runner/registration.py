@@ -3,7 +3,7 @@
 import functools
 from pkgutil import resolve_name
 
-from vllm.triton_utils import HAS_TRITON, triton
+from vllm.triton_utils import triton
 from vllm.triton_utils.dispatcher import register_kernels
 from vllm.utils.math_utils import next_power_of_2
 
@@ -15,7 +15,7 @@ from graft_npu.runner import drafting, inputs, kernels, logits, logprobs, output
 def register() -> None:
     if v1.present():
         import graft_npu.v1.kernels  # noqa: F401
-    if not HAS_TRITON:
+    if not hasattr(triton, "next_power_of_2"):
         # vLLM works out a launch's block sizes with it, though its own placeholder for Triton has none.
         triton.next_power_of_2 = next_power_of_2
     register_kernels(
