@@ -9,7 +9,7 @@ from main2main.checks.imports import first_missing
 from main2main.checks.problem import Case, Problem
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
-from main2main.index.conditions import Has, Not, parts
+from main2main.index.conditions import Has, Not, Tried, parts
 from main2main.index.definitions import Class
 from main2main.index.terms import Term
 from main2main.uses.records import Access
@@ -66,6 +66,8 @@ def _stored(use: Access, case: Case) -> Iterator[Problem]:
 
 def is_probed(use: Access) -> bool:
     """Behind a test for this attribute. Objects go by many names, but a module or class is told by its own."""
+    if Tried("AttributeError") in use.guard and not terms.is_static(use.term):
+        return True
     tested = (part.term for part in parts(use.guard) if isinstance(part, Has) and Not(part) not in use.guard)
     is_static, name = terms.is_static(use.term), terms.leaf(use.term)
     return any(term == use.term if is_static and terms.is_static(term) else terms.leaf(term) == name for term in tested)

@@ -7,6 +7,7 @@ from main2main.checks.faults import Fault, listed, sentence
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role
 from main2main.index import terms
+from main2main.index.conditions import Tried
 from main2main.index.constructors import Callee, callable_of
 from main2main.signature import Passing, Signature
 from main2main.uses.records import Call, Subclass
@@ -18,7 +19,7 @@ _FIELDS = Kind.FIELD_ADDED, Kind.FIELD_REMOVED
 
 def check(use: Call, case: Case) -> Iterator[Problem]:
     after = callable_of(case.new, use.term)
-    if after and after.is_upstream:
+    if after and after.is_upstream and Tried("TypeError") not in use.guard:
         for problem in compare(use, callable_of(case.old, use.term), after, case):
             if not _suits_replacement(use, case):
                 yield problem

@@ -9,6 +9,7 @@ from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role
 from main2main.index import terms
 from main2main.index.definitions import Function
+from main2main.index.values import Foreign
 from main2main.index.world import World
 from main2main.uses.records import Call, Def
 
@@ -17,6 +18,7 @@ Shapes = set[str]
 
 _SEQUENCES = {"list", "List", "Sequence", "Iterable", "Iterator", "set"}
 _SCALARS = {"int", "float", "bool", "str", "bytes"}
+_LIBRARIES = {"torch", "numpy", "transformers"}
 _NONE = {"None"}
 
 
@@ -90,6 +92,9 @@ def _declared(function: Function, world: World) -> Shapes:
         if cls := world.owner(term):
             is_scalar = any(terms.leaf(base) in (*_SCALARS, "IntEnum", "StrEnum") for base in cls.bases)
             return {"object", "scalar"} if is_scalar else {"object"}
-        return {"object"} if term.endswith(("Tensor.()", "ndarray.()")) else set()
+        is_library_class = any(
+            isinstance(each, Foreign) and terms.package(each.term) in _LIBRARIES for each in world.resolve(term)
+        )
+        return {"object"} if is_library_class else set()
 
     return shapes(function.returns)

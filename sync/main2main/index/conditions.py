@@ -57,6 +57,13 @@ class Flag:
 
 
 @dataclass(frozen=True, slots=True)
+class Tried:
+    """Inside a `try` statement, body or handler, that tries one form of an API and falls back on this error."""
+
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     condition: Condition
 
@@ -66,7 +73,7 @@ class All:
     conditions: tuple[Condition, ...]
 
 
-Condition = Fixed | TypeChecking | IsRelease | InVersions | Has | Takes | Flag | Not | All
+Condition = Fixed | TypeChecking | IsRelease | InVersions | Has | Takes | Flag | Tried | Not | All
 Guard = tuple[Condition, ...]
 """What must hold for a line to run."""
 
@@ -201,6 +208,11 @@ class Recogniser:
             case _, [] if not call.keywords:
                 return self._flag(self.term(call.func))
         return UNDECIDED
+
+
+def may_be_probe(call: ast.Call) -> bool:
+    """Most calls are plainly not: a probe takes nothing, or a string."""
+    return not call.keywords if not call.args else any(type(each) is ast.Constant for each in call.args[:2])
 
 
 def _name(function: ast.expr) -> str:

@@ -58,7 +58,7 @@ class Source:
         return terms.is_upstream(self.term)
 
     def reader(self, scope: Term = UNKNOWN, owner: Term = UNKNOWN) -> Reader:
-        return Reader(self.module, self.package, scope or self.term, dict(self.enclosing), owner)
+        return Reader(self.module, self.package, scope or self.term, self.enclosing, owner)
 
     def entries_of(self, reader: Reader, enclosing: Mapping[str, Term]) -> dict[str, Entry]:
         """What a reader has found in this source."""
@@ -169,9 +169,9 @@ class Module(Scope):
             node, body = inner[0], inner[0].body
             term = step(reader.scope, node.name)
             if isinstance(node, ast.ClassDef):
-                reader = Reader(self.module, self.package, term, reader.names, term)
+                reader = Reader(self.module, self.package, term, reader.visible, term)
             else:
-                reader = Reader(self.module, self.package, step(term, terms.LOCALS), reader.names, reader.owner)
+                reader = Reader(self.module, self.package, step(term, terms.LOCALS), reader.visible, reader.owner)
                 reader.enter(node)
                 reader.block([each for each in body if each.lineno <= line + 1])
         return reader
@@ -297,7 +297,7 @@ class Function(Definition):
     @cached_property
     def locals(self) -> dict[str, Entry]:
         reader = self._read()
-        return self.entries_of(reader, reader.names)
+        return self.entries_of(reader, reader.visible)
 
     @cached_property
     def truth(self) -> Condition:

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from main2main.index import outline, terms
@@ -28,10 +28,12 @@ _SAME_VALUE = {"copy.copy", "copy.deepcopy", "dataclasses.replace", "weakref.pro
 class Expressions:
     """The scanner extends `attribute`, `call`, `subscript` and `other` to see the expressions that are skipped here."""
 
-    def __init__(self, module: Term, names: dict[str, Term], owner: Term = UNKNOWN) -> None:
+    def __init__(self, module: Term, names: dict[str, Term], owner: Term, outer: Mapping[str, Term]) -> None:
         self.module = module
         self.names = names
-        """What each variable in scope holds at this point. A name that is not here is the module's, or a builtin."""
+        """What each local variable holds here and, under its term, each attribute that `isinstance` narrowed."""
+        self.outer = outer
+        """The variables of the scopes around. A name that is in neither is the module's, or a builtin."""
         self.owner = owner
         """The class whose method this is."""
 
@@ -50,10 +52,12 @@ class Expressions:
         return self.other(node)
 
     def name(self, name: str) -> Term:
-        return self.names.get(name) or f"{'builtins' if name in _BUILTINS else self.module}.{name}"
+        known = self.names.get(name) or self.outer.get(name)
+        return known or f"{'builtins' if name in _BUILTINS else self.module}.{name}"
 
     def attribute(self, node: ast.Attribute) -> Term:
-        return step(self.value(node.value), node.attr) or f"?{node.attr}"
+        term = step(self.value(node.value) or "?", node.attr)
+        return self.names.get(term, term)
 
     def subscript(self, node: ast.Subscript) -> Term:
         container = self.value(node.value)

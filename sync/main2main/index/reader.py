@@ -1,18 +1,31 @@
 """Follows a block of statements: what each name is bound to, and under which guard."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from main2main.index import terms
-from main2main.index.conditions import UNDECIDED, All, Condition, Fixed, Guard, Has, Not, Recogniser, negated
+from main2main.index.conditions import (
+    UNDECIDED,
+    All,
+    Condition,
+    Fixed,
+    Guard,
+    Has,
+    Not,
+    Recogniser,
+    Tried,
+    may_be_probe,
+    negated,
+)
 from main2main.index.expressions import Expressions, either
 from main2main.index.terms import UNKNOWN, Term, step
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 _CATCHES_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_TESTS = (ast.Compare, ast.BoolOp, ast.UnaryOp)
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
@@ -29,8 +42,10 @@ class Binding(NamedTuple):
 
 
 class Reader(Expressions):
-    def __init__(self, module: Term, package: Term, scope: Term, names: dict[str, Term], owner: Term = UNKNOWN) -> None:
-        super().__init__(module, names, owner)
+    def __init__(
+        self, module: Term, package: Term, scope: Term, outer: Mapping[str, Term], owner: Term = UNKNOWN
+    ) -> None:
+        super().__init__(module, {}, owner, outer)
         self.package = package
         """Where relative imports start."""
         self.scope = scope
@@ -43,8 +58,17 @@ class Reader(Expressions):
         self.definitions: list[tuple[Def | ast.ClassDef, Guard]] = []
         self.flags: dict[str, Condition] = {}
 
+    @property
+    def visible(self) -> dict[str, Term]:
+        """What a definition nested here sees."""
+        return {**self.outer, **self.names}
+
+    def plain(self) -> Expressions:
+        """Gives terms and does nothing else, so that it can look at an expression a second time."""
+        return Expressions(self.module, self.names, self.owner, self.outer)
+
     def condition(self, test: ast.expr) -> Condition:
-        return Recogniser(Expressions(self.module, self.names, self.owner).value, self.flags).read(test)
+        return Recogniser(self.plain().value, self.flags).read(test)
 
     def enter(self, node: Def) -> None:
         """Bind a function's parameters."""
@@ -109,7 +133,7 @@ class Reader(Expressions):
     def truth(self, value: ast.expr | None) -> Condition:
         if isinstance(value, ast.Constant):
             return Fixed(bool(value.value))
-        if isinstance(value, ast.Call | ast.Compare | ast.BoolOp | ast.UnaryOp):
+        if isinstance(value, _TESTS) or (isinstance(value, ast.Call) and may_be_probe(value)):
             return self.condition(value)
         return UNDECIDED
 
@@ -191,9 +215,13 @@ class Reader(Expressions):
         match test:
             case ast.BoolOp(ast.And(), values):
                 return {name: term for value in values for name, term in self.narrow(value).items()}
-            case ast.Call(ast.Name("isinstance"), [ast.Name(name), kind]):
-                self.names[name] = Expressions(self.module, self.names).declared(kind) or f"?{name}"
-                return {name: self.names[name]}
+            case ast.Call(ast.Name("isinstance"), [ast.Name() | ast.Attribute() as subject, kinds]):
+                plain = self.plain()
+                key = subject.id if isinstance(subject, ast.Name) else step(plain.value(subject.value), subject.attr)
+                # Of several classes, what is then used is in all of them: any one will do.
+                first = kinds.elts[0] if isinstance(kinds, ast.Tuple) and kinds.elts else kinds
+                self.names[key] = plain.declared(first) or f"?{terms.leaf(key)}"
+                return {key: self.names[key]}
         return {}
 
     def on_Assert(self, node: ast.Assert) -> None:
@@ -203,8 +231,7 @@ class Reader(Expressions):
 
     def survival(self, body: list[ast.stmt], caught: list[ast.expr | None]) -> Condition:
         """When a block gets through without the errors that are caught around it."""
-        words = (ast.unparse(each) if each else "BaseException" for each in caught)
-        errors = {word.strip("()") for text in words for word in text.split(", ")}
+        errors = _error_names(caught)
         needs: list[Condition] = []
         for node in body:
             if isinstance(node, ast.Import | ast.ImportFrom) and errors & _CATCHES_IMPORTS:
@@ -212,7 +239,7 @@ class Reader(Expressions):
             if "AttributeError" in errors or (
                 len(body) == 1 and isinstance(node, ast.Assign) and "Exception" in errors
             ):
-                plain = Expressions(self.module, self.names, self.owner)
+                plain = self.plain()
                 reads = [plain.value(each) for each in ast.walk(node) if isinstance(each, ast.Attribute)]
                 needs += [All((Has(term), UNDECIDED)) for term in reads]
         if needs and not errors <= {"ImportError", "ModuleNotFoundError"}:
@@ -227,7 +254,11 @@ class Reader(Expressions):
                 self.names[handler.name] = f"?{handler.name}"
         fails = UNDECIDED if survives is UNDECIDED else Not(survives)
         handlers = [(fails, handler.body, None) for handler in node.handlers]
+        outer = self.guard
+        caught = _error_names(handler.type for handler in node.handlers)
+        self.guard += tuple(Tried(error) for error in sorted(caught & {"AttributeError", "TypeError"}))
         self.branches((survives, node.body + node.orelse, None), *handlers)
+        self.guard = outer
         self.block(node.finalbody)
         if node.handlers and all(isinstance(handler.body[-1], ast.Return) for handler in node.handlers):
             self.assume(survives)
@@ -255,9 +286,9 @@ class Reader(Expressions):
         self.bind(target, [step(self.value(iterable), terms.EACH)])
         match target, iterable:
             case ast.Tuple([_, element]), ast.Call(ast.Name("enumerate"), [inner, *_]):
-                self.bind(element, [step(Expressions(self.module, self.names).value(inner), terms.EACH)])
+                self.bind(element, [step(self.plain().value(inner), terms.EACH)])
             case ast.Tuple([_, element]), ast.Call(ast.Attribute(inner, "items")):
-                self.bind(element, [step(Expressions(self.module, self.names).value(inner), terms.ITEM)])
+                self.bind(element, [step(self.plain().value(inner), terms.ITEM)])
 
     def on_For(self, node: ast.For | ast.AsyncFor) -> None:
         with self.under(UNDECIDED):
@@ -280,3 +311,8 @@ class Reader(Expressions):
                     self.names[pattern.name] = f"?{pattern.name}"
             self.look(case.guard)
         self.branches(*((UNDECIDED, case.body, None) for case in node.cases))
+
+
+def _error_names(caught: Iterable[ast.expr | None]) -> set[str]:
+    texts = (ast.unparse(each) if each else "BaseException" for each in caught)
+    return {word.strip("(),") for text in texts for word in text.split(", ")}

@@ -20,6 +20,7 @@ from main2main.index.conditions import (
     IsRelease,
     Not,
     Takes,
+    Tried,
     TypeChecking,
     in_versions,
 )
@@ -52,7 +53,7 @@ class Truth:
         match condition:
             case Fixed(value):
                 return value
-            case TypeChecking():
+            case TypeChecking() | Tried():
                 return None
             case Not(inner):
                 return None if (value := self.of(inner)) is None else not value

@@ -12,7 +12,7 @@ from typing import Any
 from main2main.findings import Role
 from main2main.index import terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard, negated
-from main2main.index.expressions import Expressions, either
+from main2main.index.expressions import either
 from main2main.index.reader import Binding, Def, Reader
 from main2main.index.snapshot import term_of
 from main2main.index.terms import UNKNOWN, Term, step
@@ -80,16 +80,17 @@ class _Scanner(Reader):
     def read(self, body: list[ast.stmt], visible: dict[str, Term] | None = None) -> None:
         """Definitions come last: when they run, the rest of their scope has."""
         self.block(body)
+        names = self.visible if visible is None and self.definitions else visible or {}
         for node, guard in self.definitions:
-            term, names = step(self.scope, node.name), self.names if visible is None else visible
+            term = step(self.scope, node.name)
             context = self.found, self.module, self.package
             if isinstance(node, ast.ClassDef):
-                inner = _Scanner(*context, term, dict(names), term, guard=guard)
+                inner = _Scanner(*context, term, names, term, guard=guard)
                 self.record(records.Subclass(term, guard), node, inner.label)
                 inner.read(node.body, names)
                 self.found.fields.update(inner.bindings)
             else:
-                inner = _Scanner(*context, step(term, terms.LOCALS), dict(names), self.owner, guard=guard)
+                inner = _Scanner(*context, step(term, terms.LOCALS), names, self.owner, guard=guard)
                 self.record(records.Def(term, guard, self.owner if visible is not None else UNKNOWN), node, inner.label)
                 inner.enter(node)
                 inner.read(node.body)
@@ -163,6 +164,7 @@ class _Scanner(Reader):
             self.followed = target.value, target.attr
             owner = self.value(target.value)
             term = step(owner or "?", target.attr)
+            self.names.pop(term, None)
             if terms.is_static(owner):
                 self.record(Patch(term, self.guard, Role.ATTRIBUTE, values[0] if values else UNKNOWN), target)
             else:
@@ -201,7 +203,7 @@ class _Scanner(Reader):
         if terms.SUPER not in term:
             self.found.read.add(node.attr)
         self.record(Access(term, self.guard, False, then), node)
-        return term
+        return self.names.get(term, term)
 
     def subscript(self, node: ast.Subscript) -> Term:
         self.followed = node.value, terms.ITEM
@@ -213,7 +215,7 @@ class _Scanner(Reader):
 
     def call(self, node: ast.Call) -> Term:
         callee = self.value(node.func)
-        plain = Expressions(self.module, self.names, self.owner).value
+        plain = self.plain().value
         named = self.named_by_string(node, callee, plain)
         for argument in node.args:
             if argument is not named:

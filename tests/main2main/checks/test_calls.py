@@ -101,3 +101,21 @@ def test_a_method_whose_name_points_to_one_class(tmp_path):
     source = "class Manager:\n    def find_longest_hit(self, {0}): ...\n\n    def find(self, {0}): ..."
     plugin = "def f(thing):\n    thing.find(a=1)\n    thing.find_longest_hit(a=1)  # !call-param-removed"
     check(tmp_path, source.format("a"), source.format("b"), plugin)
+
+
+def test_a_call_with_a_fallback_for_the_other_signature(tmp_path):
+    plugin = "from vllm.core import f\ntry:\n    f(1)\nexcept TypeError:\n    f(1, 2)"
+    check(tmp_path, "def f(a): ...", "def f(a, b): ...", plugin)
+
+
+def test_an_attribute_that_isinstance_narrows(tmp_path):
+    source = "class Eagle:\n    def draft(self, %s): ..."
+    plugin = """
+    from vllm.core import Eagle
+
+    def f(runner):
+        runner.helper.draft(1)
+        assert isinstance(runner.helper, (Eagle, Other))
+        runner.helper.draft(1)  # !call-param-added
+    """
+    check(tmp_path, source % "a", source % "a, b", plugin)
