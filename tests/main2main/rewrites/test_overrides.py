@@ -1,6 +1,6 @@
 """Overrides and patches: their names and their parameters."""
 
-from tests.main2main.rewrites.pairs import GUARD, Pair
+from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair, encoded
 
 
 def runner(name="step", parameters="tokens", arguments="3", result="tokens + 1"):
@@ -215,3 +215,26 @@ def test_a_constructor_that_skips_its_parent_hands_nothing_on():
         """
     pair = Pair(layer.format("", ""), layer.format(", fast=False", ", fast=True"))
     pair.rewrites(code.format(""), code.format(", fast=False"))
+
+
+def test_a_definition_with_stars_only_names_what_would_shift():
+    INSERTED.rewrites(
+        plugin(parameters="tokens, *args, **kwargs", arguments="tokens + 1, **kwargs"),
+        plugin(parameters="count, tokens, *args, **kwargs", arguments="count, tokens + 1, **kwargs"),
+    )
+
+
+def test_a_graft_wrapper_is_given_the_original_first():
+    code = """
+        import vllm.core
+        from graft import Registry
+
+        patches = Registry("vllm_toy", upstream="vllm")
+
+        @patches.wrap("vllm.core:Runner.step", why="negate")
+        def step(original, self, {0}tokens):
+            return -original(self, {0}tokens)
+        """
+    _, result, remaining = INSERTED.apply(code.format(""), False, None)
+    assert result.files == encoded(code.format("count, "), MAIN)
+    assert remaining == []

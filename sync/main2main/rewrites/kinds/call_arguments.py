@@ -5,11 +5,11 @@ from functools import partial
 
 from main2main.changes import SignatureChanged
 from main2main.findings import Kind
-from main2main.rewrites.calls import Respelled
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
+from main2main.rewrites.signatures.calls import Respelled
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
 

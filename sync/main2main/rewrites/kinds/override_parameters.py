@@ -1,30 +1,27 @@
 """An override or a patch takes the parameters that upstream now passes, and hands them on to the original."""
 
 import ast
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from main2main.changes import BodyChanged, Place, SignatureChanged
-from main2main.rewrites.calls import Respelled
+from main2main.changes import BodyChanged, SignatureChanged
 from main2main.rewrites.family import ancestors, calls_of
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.call_arguments import release_signature, respell
 from main2main.rewrites.kinds.changed_copy import changed_copy
 from main2main.rewrites.learning.arguments import accepts
-from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.merging.hazards import names
-from main2main.rewrites.parameters import Parameters, with_default
-from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_main, runs_on_release
+from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
-from main2main.rewrites.text.imports import Import
-from main2main.rewrites.text.layout import expression
-from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name, names_in, uses
+from main2main.rewrites.signatures.calls import Respelled
+from main2main.rewrites.signatures.declarations import declaration, default
+from main2main.rewrites.signatures.originals import calls_of_original
+from main2main.rewrites.signatures.parameters import Parameters
+from main2main.rewrites.text.names import bindings, is_super, last_name, uses
 from main2main.rewrites.text.source import span_of
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Passing, Signature
-from main2main.upstream import PACKAGE
 
 _SHORT_ENOUGH_TO_REPEAT = 40
 
@@ -44,6 +41,8 @@ def override_parameters(fix: Fix, change: SignatureChanged) -> str:
 
 
 class _Override:
+    """`names` maps upstream's old parameters to the definition's, which may be called something else."""
+
     def __init__(self, fix: Fix, change: SignatureChanged) -> None:
         self.fix, self.change, self.source, self.function = fix, change, fix.source, fix.definition()
         self.precedents = Precedents(fix, change)
@@ -53,6 +52,7 @@ class _Override:
         decorators = [last_name(getattr(each, "func", each)) for each in self.function.decorator_list]
         # A `graft` wrapper is given the original first.
         self.original = own.names[0] if "wrap" in decorators and own.names[:1] != old.names[:1] else None
+        self.handing_on = list(calls_of_original(fix, self.function, change.place, self.original))
         lined_up = zip(old.positional, own.positional[self.original is not None :], strict=False)
         self.names = {its.name: ours.name for its, ours in lined_up if not (old.get(ours.name) or new.get(ours.name))}
         self.names |= {name: name for name in old.names if own.get(name)}
@@ -77,7 +77,7 @@ class _Override:
     def follow(self) -> None:
         """For main alone."""
         self._change_parameters()
-        self._change_body(guarded=False)
+        self._change_body()
         self._follow_callers(may_change=True)
 
     def can_suit_both(self) -> bool:
@@ -106,7 +106,7 @@ class _Override:
         for parameter in own[next((i for i, each in enumerate(own) if each.name in self.removed), len(own)) :]:
             if parameter.required and parameter.name not in self.removed:
                 self.parameters.give_default(parameter.name, "None")
-        self._change_body(guarded=True)
+        self._change_body()
         self._follow_callers(may_change=False)
 
     def define_twice(self, release: Signature) -> None:
@@ -116,7 +116,7 @@ class _Override:
         for_main = replace(fix, job=replace(fix.job, release=None), splices=[])
         override = _Override(for_main, self.change)
         override._change_parameters()
-        override._change_body(guarded=False)
+        override._change_body()
         override._follow_callers(may_change=False)
         probe = partial(parameter_probe, fix, source, function, self.change.place, release, self.change.new)
         rewrite_or_shim(fix, source, function, [splice for _, splice in for_main.splices], probe)
@@ -138,54 +138,35 @@ class _Override:
             elif (ours := self.own.get(own.get(parameter.name, ""))) and ours.required and not parameter.required:
                 was = self.change.old.get(parameter.name)
                 if was and was.required and (parameter.default != "None" or not self._own_uses(ours.name)):
-                    parameters.give_default(ours.name, self._default(parameter))
+                    parameters.give_default(ours.name, default(self.fix, self.function, self.change.place, parameter))
             previous = own.get(parameter.name, parameter.name if self.own.get(parameter.name) else previous)
 
     def _declaration(self, parameter: Parameter, *, optional: bool) -> str:
-        """As upstream declares it, but without an annotation that the file cannot import."""
-        fix, code = self.fix, parameter.name
-        if any(each.id == code for each in names_in(self.function)) or code in bindings(self.function):
-            raise Unsure(f"the definition already uses the name `{code}` for something else")
-        if self.function.returns or any(each.annotation for each in self.own.parameters):
-            with fix.attempt():
-                origin, theirs = fix.job.step.new_function(self.change.place)
-                count = len(fix.needs)
-                for node in ast.walk(theirs.args):
-                    if isinstance(node, ast.arg) and node.arg == parameter.name and node.annotation:
-                        annotation = Borrower(fix, origin, self.source, self.function).code(node.annotation)
-                        quoted = isinstance(node.annotation, ast.Constant) or "'" in (parameter.annotation or "")
-                        if quoted or not all(fix.on_release(need.what) for _, need in fix.needs[count:] if need.what):
-                            raise Unsure("the annotation's class may be missing")
-                        code += f": {ast.unparse(expression(annotation))}"
-        if parameter.default is None:
-            return with_default(code, "None") if optional else code
-        return with_default(code, self._default(parameter))
+        self._require_free(parameter.name)
+        return declaration(self.fix, self.function, self.change.place, parameter, optional=optional)
 
-    def _default(self, parameter: Parameter) -> str:
-        origin, theirs = self.fix.job.step.new_function(self.change.place)
-        defaults = (each for each in (*theirs.args.defaults, *theirs.args.kw_defaults) if each)
-        node = next((each for each in defaults if ast.unparse(each) == parameter.default), None)
-        if node is None:
-            raise Unsure(f"the default of `{parameter.name}` cannot be read")
-        return Borrower(self.fix, origin, self.source, self.function).code(node)
+    def _require_free(self, name: str) -> None:
+        if name in names([self.function]) or name in bindings(self.function):
+            raise Unsure(f"the definition already uses the name `{name}` for something else")
 
-    def _change_body(self, *, guarded: bool) -> None:
+    def _change_body(self) -> None:
         fix, source = self.fix, self.source
         if not self.parameters.changed:
             raise Unsure("it is not plain which of the definition's parameters stand for upstream's")
-        assert self.parameters.signature
         fix.splice(source, self.parameters.splice(fix.job.width))
-        handed_on = list(self._calls_of_original())
         for name in self.removed:
             if self._own_uses(name):
                 raise Unsure(f"upstream no longer passes `{name}`, and the definition uses it")
         forwarded = {each.name: each.name for each in self.added}
-        calls = [Respelled(self.precedents, source, *each, forwarded, self.renamed) for each in handed_on]
+        calls = []
+        for node in self.handing_on:
+            bound = isinstance(node.func, ast.Attribute) and is_super(node.func.value)
+            old, new = self.precedents.signatures if bound else (self.change.old, self.change.new)
+            calls.append(Respelled(self.precedents, source, node, old, new, forwarded, self.renamed))
         for call in calls:
             respell(fix, call)
         for name, other in self.renamed.items():
-            if any(each.id == other for each in names_in(self.function)):
-                raise Unsure(f"the definition already uses the name `{other}` for something else")
+            self._require_free(other)
             mentions = uses(source, name, self.function)
             outside = (each for each in mentions if not any(call.call in source.around(each) for call in calls))
             fix.splice(source, *(source.replacing(each, other) for each in outside))
@@ -220,52 +201,9 @@ class _Override:
                         raise Unsure(f"it needs the override in {source.path} to change first")
                     self.fix.relies_on.append((source, span_of(method)))
 
-    def _calls_of_original(self) -> Iterator[tuple[ast.Call, Signature, Signature]]:
-        old, new, leaf = self.change.old, self.change.new, self.change.place.leaf
-        for call in (each for each in ast.walk(self.function) if isinstance(each, ast.Call)):
-            callee = call.func
-            if last_name(callee) == leaf and not runs_on_main(self.fix, self.source, call):
-                continue
-            if isinstance(callee, ast.Attribute) and callee.attr in (leaf, self.function.name):
-                if not self._reaches_original(callee.value):
-                    continue
-                if is_super(callee.value):
-                    yield call, *self.precedents.signatures
-                elif call.args and self.own.names[:1] == [dotted(call.args[0])]:
-                    yield call, old, new
-            elif isinstance(callee, ast.Name) and (callee.id == self.original or self._is_saved_original(callee)):
-                yield call, old, new
-
-    def _reaches_original(self, receiver: ast.expr) -> bool:
-        """A constructor may skip its parent, with `nn.Module.__init__(self)` or `super(Parent, self)`."""
-        job, place, owner = self.fix.job, self.change.place, self.source.enclosing(self.function, ast.ClassDef)
-        if isinstance(receiver, ast.Call):
-            return is_super(receiver) and all(owner and dotted(each) == owner.name for each in receiver.args[:1])
-        name = dotted(receiver) or ""
-        if owner and name in (each.name for _, each in ancestors(job, self.source, owner)):
-            return True
-        root, dot, rest = name.partition(".")
-        for alias in (each for each in binders(self.source, root, receiver) if isinstance(each, ast.alias)):
-            its = Import.of(self.source, alias)
-            module, _, cls = ((its.target if its.name or its.alias else root) + dot + rest).rpartition(".")
-            method = module.startswith(PACKAGE) and job.analyzer.signature(
-                Place(module, f"{cls}.{place.leaf}"), job.after
-            )
-            return bool(method) and method == job.analyzer.signature(place, job.after)
-        return False
-
-    def _is_saved_original(self, name: ast.Name) -> bool:
-        """`original = Class.method` before the patch, or an import of the function under another name."""
-        for binder in binders(self.source, name.id, name):
-            holder = self.source.parent(binder)
-            saved = binder.name if isinstance(binder, ast.alias) else last_name(getattr(holder, "value", holder))
-            if saved == self.change.place.leaf:
-                return True
-        return False
-
     def _own_uses(self, name: str) -> list[ast.Name]:
         """Other than to hand it to the original."""
-        calls = [call for call, _, _ in self._calls_of_original()]
+        calls = self.handing_on
         handed = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
         return [each for each in uses(self.source, name, self.function) if each not in handed]
 

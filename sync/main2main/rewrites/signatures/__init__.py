@@ -1,0 +1,1 @@
+"""Changes the argument lists of calls and the parameter lists of definitions."""
