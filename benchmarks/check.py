@@ -1,7 +1,8 @@
 """Times `main2main check` beside ty, on releases from PyPI.
 
 ty names what a range breaks only by running at both of its ends, so its time is the sum of two runs. It gets the files
-laid out beforehand, and an environment without torch, which is its fastest case.
+laid out beforehand. It is timed in this environment, which has torch as a plugin's does, and in an empty one,
+which is its fastest case.
 """
 
 import compileall
@@ -75,16 +76,11 @@ def compare(plugin_version: str, start: str, end: str, scratch: Path) -> None:
     check: Commands = [
         [BIN / "main2main", "check", "--upstream", "pypi", "--from", start, "--to", end, "--format", "json"]
     ]
-    ty: list[str | Path] = [
-        BIN / "ty",
-        "check",
-        "vllm_ascend",
-        "--python",
-        scratch / "empty",
-        "--output-format",
-        "concise",
-    ]
-    both_ends: Commands = [[*ty, "--extra-search-path", lay_out("vllm", version, scratch)] for version in (start, end)]
+    ends = [lay_out("vllm", version, scratch) for version in (start, end)]
+
+    def ty(environment: Path) -> Commands:
+        options: list[str | Path] = ["--python", environment, "--output-format", "concise"]
+        return [[BIN / "ty", "check", "vllm_ascend", *options, "--extra-search-path", folder] for folder in ends]
 
     def forget(keep: str = "") -> None:
         for entry in cache.glob("main2main/*"):
@@ -92,7 +88,8 @@ def compare(plugin_version: str, start: str, end: str, scratch: Path) -> None:
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
     rows: dict[str, tuple[Callable[[], None], Commands]] = {
-        "ty at both ends": (lambda: None, both_ends),
+        "ty at both ends": (lambda: None, ty(BIN.parent)),
+        "ty, with nothing installed": (lambda: None, ty(scratch / "empty")),
         "check, empty cache, downloading": (forget, check),
         "check, releases downloaded": (lambda: forget(keep="pypi"), check),
         "check, filled cache": (lambda: None, check),
