@@ -138,6 +138,44 @@ def test_a_serializer_is_patched(world, patches, start):
     assert shown["default"] == {"size": -1, "config": {"size": -1}}
 
 
+def test_the_hooks_of_a_field_that_is_itself_a_model_belong_to_the_parent(world, patches, start):
+    world.write(
+        "up.holder",
+        """
+        from pydantic import field_serializer
+        from up.m import *
+
+        class Holder(BaseModel):
+            inner: Inner
+
+            @field_validator("inner")
+            @classmethod
+            def check(cls, inner): return inner
+
+            @field_serializer("inner")
+            def show(self, inner): return "old"
+        """,
+    )
+    patches.replace("up.holder:Holder.check", by=lambda cls, inner: type(inner)(size=9), why="test")
+    patches.replace("up.holder:Holder.show", by=lambda self, inner: inner.size, why="test")
+    assert start("up.holder").Holder(inner={}).model_dump() == {"inner": 9}
+
+
+def test_a_validator_is_patched_under_a_plugin_of_pydantic(world):
+    world.write("observer", "def new_schema_validator(*args, **kwargs): return None, None, None")
+    world.install("observer", entry_points="[pydantic]\nobserver = observer")
+    script = """
+        from graft import Registry
+        from up.parents import Outer
+
+        patches = Registry("toy")
+        patches.replace("up.m:Inner.check", by=lambda cls, size: -size, why="test")
+        patches.activate()
+        print(type(Outer.__pydantic_validator__).__name__, Outer(made={"size": 2}).made.size)
+    """
+    assert world.run(script).stdout == "PluggableSchemaValidator -2\n"
+
+
 def test_a_wrapped_init_outlives_the_rebuilding_of_its_class(world, patches, start):
     world.write("up.config", CONFIGS)
     world.write("mine", "from up.config import *\n@dataclasses.dataclass\nclass Mine(Part): ...")
