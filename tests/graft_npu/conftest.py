@@ -26,9 +26,11 @@ class Runner:
     line: Line
     v2: bool
 
-    def generate(self, *args, env=None, **options):
-        choice = {"VLLM_USE_V2_MODEL_RUNNER": str(int(self.v2))}
-        run = self.line.call(engines.generate, *args, env=choice | (env or {}), **options)
+    def call(self, function, *args, **kwargs):
+        return self.line.call(function, *args, env={"VLLM_USE_V2_MODEL_RUNNER": str(int(self.v2))}, **kwargs)
+
+    def generate(self, *args, **options):
+        run = self.call(engines.generate, *args, **options)
         assert set(run.runners) == {engines.V2 if self.v2 else engines.V1}
         return run
 

@@ -65,8 +65,7 @@ def decode_steps(path, options):
 
 @pytest.mark.parametrize("options", [{"dtype": "bfloat16", **MTP}, {"dtype": "float32"}], ids=["operators", "fallback"])
 def test_no_waits_and_no_loops(runner, tiny, options):
-    env = {"VLLM_USE_V2_MODEL_RUNNER": str(int(runner.v2))}
-    (few, waits), (many, more_waits) = runner.line.call(decode_steps, tiny("qwen3.5-moe").path, options, env=env)
+    (few, waits), (many, more_waits) = runner.call(decode_steps, tiny("qwen3.5-moe").path, options)
     assert waits | more_waits <= ON_THE_HOST
     assert few.total() > 300
     assert many == few

@@ -7,7 +7,7 @@ import pytest
 
 from tests.graft_npu.conftest import Runner
 from tests.graft_npu.engines import MTP, PROMPTS, V1, V2, generate
-from tests.graft_npu.lines import OLDER, ON_NPU, PINNED
+from tests.graft_npu.lines import OLDER, ON_NPU, PINNED, CallError
 
 pytestmark = pytest.mark.slow
 
@@ -95,3 +95,5 @@ def test_pipeline_parallel_on_the_v1_runner(lines, tiny):
     run = Runner(lines(OLDER), v2=False).generate(model.path, REQUESTS, pipeline_parallel_size=2)
     assert run.tokens() == model.greedy(REQUESTS, run.tokens())
     assert lines(OLDER).call(v1_ranks_that_receive) == [0, 1]
+    with pytest.raises(CallError, match="does not support speculation with pipeline parallelism"):
+        Runner(lines(OLDER), v2=False).generate(model.path, pipeline_parallel_size=2, **MTP)

@@ -77,8 +77,8 @@ def join_while_others_decode(path):
 
 
 def test_requests_padded_with_minus_one(runner, tiny):
-    model, env = tiny("qwen3.5"), {"VLLM_USE_V2_MODEL_RUNNER": str(int(runner.v2))}
-    tokens, drafts = runner.line.call(join_while_others_decode, model.path, env=env)
+    model = tiny("qwen3.5")
+    tokens, drafts = runner.call(join_while_others_decode, model.path)
     assert tokens == model.greedy(LATECOMERS, tokens)
     assert [-1, -1, -1] in drafts
 

@@ -1,5 +1,7 @@
 """Where vLLM still has the V1 model runner."""
 
+from typing import Any
+
 from graft_npu import v1
 from graft_npu.overrides.registry import patches
 
@@ -48,3 +50,26 @@ patches.replace(
     when=v1.present,
     until=UNTIL,
 )
+
+# With asynchronous scheduling, the runner reads how many drafts were kept by each request's row in the step before.
+# But it keeps the counts in the input batch, which has by then moved them to the new rows, if their copy has landed.
+patches.edit(
+    "vllm.v1.worker.gpu_model_runner:GPUModelRunner._prepare_inputs",
+    old="self.input_batch.num_accepted_tokens_cpu[np.where(new_mask, 0, prev_idx)]",
+    new="self.num_accepted_tokens.np[np.where(new_mask, 0, prev_idx)]",
+    why="Counts of kept drafts are reordered twice, so a recurrent state is rolled back by another request's count",
+    when=v1.present,
+    until=UNTIL,
+)
+
+
+@patches.wrap(
+    "vllm.v1.worker.gpu_model_runner:GPUModelRunner._update_states_after_model_execute",
+    why="Sends those counts to a buffer that is not reordered",
+    when=v1.present,
+    until=UNTIL,
+)
+def keep_counts_in_place(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+    if self.use_async_scheduling:
+        self.input_batch.num_accepted_tokens_cpu_tensor = self.num_accepted_tokens.cpu
+    original(self, *args, **kwargs)

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from graft_kernels import npu
+from graft_npu import support
 
 DECISION = "graft_npu_v2_model_runner"
 
@@ -27,6 +28,9 @@ def settle(config: Any) -> None:
     """
     if config.model_config is not None:
         config.additional_config = {**config.additional_config, DECISION: uses_v2(config)}
+        pipelined_drafts = config.speculative_config and config.parallel_config.pipeline_parallel_size > 1
+        name = "speculation with pipeline parallelism on the V1 runner (set VLLM_USE_V2_MODEL_RUNNER=1)"
+        support.refuse({name: pipelined_drafts and not uses_v2(config)})
 
 
 def uses_v2(config: Any) -> bool:
