@@ -1,12 +1,14 @@
 """The plugin's own classes around one of its methods, and its own calls of that method."""
 
 import ast
+import sys
 from collections.abc import Iterator
 
 from main2main.rewrites.job import Job
 from main2main.rewrites.text.imports import Import
-from main2main.rewrites.text.names import bindings, dotted, is_super, last_name
+from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name
 from main2main.rewrites.text.source import Function, Source
+from main2main.upstream import PACKAGE
 
 
 def descendants(job: Job, name: str) -> set[str]:
@@ -25,13 +27,24 @@ def ancestors(job: Job, source: Source, owner: ast.ClassDef) -> Iterator[tuple[S
         imports = [
             Import.of(source, each) for each in bindings(source.tree).get(base, []) if isinstance(each, ast.alias)
         ]
-        if all(each.module.startswith(job.plugin.package) for each in imports):
+        if all(each.module.partition(".")[0] == job.plugin.package for each in imports):
             name = imports[0].name if imports else base
             for home in job.mentioning(f"class {name}"):
                 for parent in home.all(ast.ClassDef):
                     if parent.name == name and parent is not owner and (home is source) != bool(imports):
                         yield home, parent
                         yield from ancestors(job, home, parent)
+
+
+def foreign_base(job: Job, source: Source, owner: ast.ClassDef) -> str | None:
+    """The package of a class above this one that may itself extend upstream's, such as another plugin."""
+    known = {PACKAGE, job.plugin.package, "torch", "transformers", *sys.stdlib_module_names}
+    for home, cls in ((source, owner), *ancestors(job, source, owner)):
+        roots = ((dotted(each) or "").partition(".")[0] for each in cls.bases)
+        aliases = (each for root in roots for each in binders(home, root, cls) if isinstance(each, ast.alias))
+        if packages := {Import.of(home, each).module.partition(".")[0] for each in aliases} - known:
+            return min(packages)
+    return None
 
 
 def mentions(job: Job, owner: ast.ClassDef, name: str) -> Iterator[tuple[Source, ast.Attribute, bool]]:

@@ -16,7 +16,7 @@ def require_true_successor(fix: Fix, change: Moved) -> None:
     for other in (each.change for each in job.findings if isinstance(each.change, Moved)):
         if other.new == new and other.old.leaf != old.leaf:
             raise Unsure(f"both `{old.leaf}` and `{other.old.leaf}` have become `{new.leaf}`")
-    was, now = _form(fix, old, job.before), _form(fix, new, job.after)
+    was, now = form(fix, old, job.before), form(fix, new, job.after)
     if was and now and was != now:
         raise Unsure(f"`{new.leaf}` has taken its place, but is another kind of thing")
     old_names, new_names = (_parameters(fix, *each) for each in ((old, job.before), (new, job.after)))
@@ -33,7 +33,7 @@ def _parameters(fix: Fix, place: Place, revision: Revision) -> set[str]:
     return set(signature.names if signature else ()) - {"self", "cls"}
 
 
-def _form(fix: Fix, place: Place, revision: Revision) -> object:
+def form(fix: Fix, place: Place, revision: Revision) -> object:
     """How many results a function has, or what sort of expression an attribute is first set to."""
     owner = Place(place.module, place.name.rpartition(".")[0] or place.name)
     for node in ast.walk(ast.parse(fix.job.analyzer.source(owner, revision) or "")):

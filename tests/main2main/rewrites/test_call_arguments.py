@@ -132,3 +132,9 @@ def test_a_call_in_a_comprehension_is_guarded_where_it_stands():
 def test_no_guard_goes_into_a_compiled_kernel():
     code = "import triton\nfrom vllm.core import build\n\n@triton.jit\ndef kernel():\n    build(1, 2, True)\n"
     build("size, depth, pin", "size, depth").leaves(code, "compiled kernel", release=True, guard=GUARD)
+
+
+def test_data_that_the_callee_acted_on_is_not_dropped():
+    pair = Pair("def build(size, skip=()):\n    return size, skip\n", "def build(size):\n    return size, ()\n")
+    pair.leaves(plugin("1, skip=['talker.']"), "given in another way")
+    pair.rewrites(plugin("1, skip=()"), plugin("1"))

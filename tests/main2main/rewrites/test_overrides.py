@@ -1,6 +1,6 @@
 """Overrides and patches: their names and their parameters."""
 
-from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair, encoded
+from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair, encoded, output
 
 
 def runner(name="step", parameters="tokens", arguments="3", result="tokens + 1"):
@@ -238,3 +238,10 @@ def test_a_graft_wrapper_is_given_the_original_first():
     _, result, remaining = INSERTED.apply(code.format(""), False, None)
     assert result.files == encoded(code.format("count, "), MAIN)
     assert remaining == []
+
+
+def test_an_override_that_had_already_fallen_behind_catches_up():
+    old = runner(parameters="count, tokens", arguments="0, 3")
+    pair = Pair(old, runner(parameters="count, tokens, fast=False", arguments="0, 3, fast=True"))
+    plugin_files, result, _ = pair.apply(plugin(), False, None)
+    assert output(pair.new, plugin_files.with_files(result.files).files) == "40\n"

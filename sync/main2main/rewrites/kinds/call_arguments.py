@@ -10,13 +10,16 @@ from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.signatures.calls import Respelled
+from main2main.rewrites.successors import form
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
 
 
 def call_arguments(fix: Fix, change: SignatureChanged) -> str:
-    site = fix.finding.site
-    if any(each.kind is Kind.RETURN_SHAPE and each.site == site for each in fix.job.findings):
+    job, site = fix.job, fix.finding.site
+    unpacks = any(isinstance(each, ast.Tuple) for each in getattr(fix.source.parent(fix.node(ast.Call)), "targets", ()))
+    reshaped = unpacks and form(fix, change.place, job.before) not in (None, form(fix, change.place, job.after))
+    if reshaped or any(each.kind is Kind.RETURN_SHAPE and each.site == site for each in job.findings):
         raise Unsure("what the callee returns has changed too")
     call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)
     if call.changes_nothing(call.best()):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from main2main.changes import BodyChanged, SignatureChanged
-from main2main.rewrites.family import ancestors, calls_of
+from main2main.rewrites.family import ancestors, calls_of, foreign_base
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.call_arguments import release_signature, respell
 from main2main.rewrites.kinds.changed_copy import changed_copy
@@ -162,6 +162,8 @@ class _Override:
         for node in self.handing_on:
             bound = isinstance(node.func, ast.Attribute) and is_super(node.func.value)
             old, new = self.precedents.signatures if bound else (self.change.old, self.change.new)
+            # The definition may have fallen behind earlier, and then so has its call.
+            old = Signature(tuple(each for each in old.parameters if each.name not in forwarded))
             calls.append(Respelled(self.precedents, source, node, old, new, forwarded, self.renamed))
         for call in calls:
             respell(fix, call)
@@ -191,6 +193,8 @@ class _Override:
     def _rely_on_parents(self) -> None:
         """`super()` may lead to another of the plugin's overrides, which has to take the new arguments too."""
         owner = self.source.enclosing(self.function, ast.ClassDef)
+        if owner and (package := foreign_base(self.fix.job, self.source, owner)):
+            raise Unsure(f"the original may be that of `{package}`, which cannot be seen")
         for source, parent in ancestors(self.fix.job, self.source, owner) if owner else ():
             if method := source.functions.get(f"{parent.name}.{self.function.name}"):
                 its = Signature.of(method.args)

@@ -116,6 +116,21 @@ class Precedents:
     def dropped(self, value: ast.expr) -> bool:
         return any(plain(value) == plain(old) for each in self.all for old in each.old.values())
 
+    def must_go_elsewhere(self, name: str, value: ast.expr) -> bool:
+        """Whether the argument for a removed parameter is data, such as a list of names, that must not be lost."""
+        parameter, commit = self.signatures[0].get(name), self.fix.commit
+        if parameter and parameter.default == plain(value):
+            return False
+        added = "\n".join(line for line in commit.patch.split("\n") if line.startswith("+"))
+        theirs = [text for each in self.all if name in each.old for text in _strings(each.old[name])]
+        if 2 * sum(f'"{text}"' in added for text in theirs) > len(theirs):
+            return True
+        with self.fix.attempt():
+            read = any(each.id == name for each in names_in(commit.old_function(self.change.place)[1]))
+            is_data = bool(_strings(value)) or isinstance(value, ast.List | ast.Set | ast.Dict)
+            return read and is_data and not self.dropped(value)
+        return False
+
     def value(self, parameter: Parameter, source: Source, call: ast.Call, passed: Arguments) -> str:
         """For a new parameter: what the call's twin passes, a variable of its name, or what all of upstream passes."""
         name, function = parameter.name, source.function(call)
@@ -156,6 +171,15 @@ def _is_twin(precedent: Precedent, function: Function | None, call: ast.Call, pa
     if function and function.name == precedent.function.name != "__init__":
         return 2 * same >= len(passed)
     return same >= 2 and 4 * same >= 3 * max(len(passed), len(precedent.old))
+
+
+def _strings(value: ast.expr) -> list[str]:
+    """Those that it is made of. A string that only looks something up does not count."""
+    if isinstance(value, ast.Call | ast.Subscript | ast.Compare):
+        return []
+    if isinstance(value, ast.Constant):
+        return [value.value] if isinstance(value.value, str) and value.value else []
+    return [text for each in ast.iter_child_nodes(value) if isinstance(each, ast.expr) for text in _strings(each)]
 
 
 def _slot(signature: Signature, other: Signature, name: str) -> tuple[str, int]:

@@ -81,6 +81,8 @@ class Respelled:
     def _check_droppable(self, name: str, value: ast.expr) -> None:
         if (heir := self.precedents.replaced(name)) and heir not in self.forwarded:
             raise Unsure(f"`{heir}` may have taken the place of `{name}`, with another meaning")
+        if self.precedents.must_go_elsewhere(name, value):
+            raise Unsure(f"what it passes as `{name}` had an effect, and may now have to be given in another way")
         for node in ast.walk(value):
             callee = (last_name(node.func) or "?") if isinstance(node, ast.Call) else "len"
             acts = callee not in _HARMLESS and not callee.lstrip("_").startswith(("get", "is_", "has_", "cdiv"))
