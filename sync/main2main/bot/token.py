@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from main2main.errors import BadInput
-
-VARIABLES = ("MAIN2MAIN_TOKEN", "GITHUB_TOKEN")
+from main2main.tokens import VARIABLES, without_tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +32,6 @@ class Token:
 
     def refused(self, action: str, answer: str) -> BadInput:
         return BadInput(f"the token in {self.variable} cannot {action} ({answer}); it needs {self.permissions}")
-
-
-def without_tokens() -> dict[str, str]:
-    """The environment, less the tokens. Workflows often hand one out under further names, or inside a URL."""
-    secrets = [re.escape(secret) for name in VARIABLES if (secret := os.environ.get(name, "").strip())]
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name not in VARIABLES and not any(re.search(rf"(?<!\w){secret}(?!\w)", value) for secret in secrets)
-    }
 
 
 @contextmanager

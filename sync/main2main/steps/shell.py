@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from main2main.bot.token import VARIABLES
+from main2main.tokens import without_tokens
 
 OUTPUT_LIMIT = 8 * 1024
 
@@ -22,8 +22,6 @@ class Ran:
 
 
 def run(command: str, folder: os.PathLike[str], variables: Mapping[str, str], given: str = "") -> Ran:
-    tokens = {os.environ.get(name) for name in VARIABLES} - {""}
-    environment = {name: value for name, value in os.environ.items() if name not in VARIABLES and value not in tokens}
     # Our end of the pipe closes however we die. An orphaned fixer would go on editing under the next run.
     with (
         subprocess.Popen("read -r _; kill -9 0", shell=True, stdin=subprocess.PIPE, process_group=0, env={}) as guard,
@@ -33,7 +31,7 @@ def run(command: str, folder: os.PathLike[str], variables: Mapping[str, str], gi
             command,
             shell=True,
             cwd=folder,
-            env={**environment, **variables},
+            env={**without_tokens(), **variables},
             input=given.encode(),
             stdout=output,
             stderr=subprocess.STDOUT,
