@@ -14,7 +14,6 @@ from main2main.report import Basis, Survey, in_format
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from main2main.findings import Finding
     from main2main.project import Project
     from main2main.settings import Settings
 
@@ -55,11 +54,13 @@ def main() -> None:
 @with_settings
 def check(settings: Settings) -> Result:
     """Show what a range of upstream commits breaks. Changes nothing."""
+    from main2main.shims.ledger import still_open
+
     project = _open(settings)
     project.upstream.walk(project.start, project.target)  # Refuses a bad range, even one in which nothing breaks.
     found = project.analyzer.check(project.plugin, project.start, project.target, release=project.release)
     known = {finding.identity for finding in found}
-    earlier = [finding for finding in _still_open(project) if finding.identity not in known]
+    earlier = [finding for finding in still_open(project) if finding.identity not in known]
     survey = Survey((*found, *earlier), project.start, project.target)
     return Result(in_format(settings.format).survey(survey, _basis(project, pinned=not settings.start)), survey.clean)
 
@@ -164,17 +165,20 @@ def bot(settings: Settings) -> Result:
     The token comes from MAIN2MAIN_TOKEN, else GITHUB_TOKEN. Exits 0 once the pull request is current, even as a draft.
     """
     from main2main.bot.run import run
+    from main2main.discovery import load_plugin
     from main2main.pin import detect_pin
+    from main2main.report import json
 
     result = run(settings)
     if settings.format == "text":
         return Result(result.message)
     click.echo(result.message, err=True)
-    if result.outcome is None:
-        return Result("")
-    pin = settings.pin or detect_pin(settings.plugin)
-    basis = Basis(settings.package or "the plugin", pin, result.outcome.release, _folder(settings.plugin.resolve()))
-    return Result(in_format(settings.format).outcome(result.outcome, basis))
+    root, outcome = settings.plugin.resolve(), result.outcome
+    package = load_plugin(root, settings.package, settings.exclude).package
+    basis = Basis(package, settings.pin or detect_pin(root), outcome.release if outcome else None, _folder(root))
+    if settings.format == "json":
+        return Result(json.bot(result, basis))
+    return Result(in_format(settings.format).outcome(outcome, basis) if outcome else "")
 
 
 @main.command(epilog=_examples("main2main init", "main2main init --forge gitea --verify 'pytest -x'"))
@@ -194,17 +198,6 @@ def _open(settings: Settings) -> Project:
     from main2main.project import open_project
 
     return open_project(settings)
-
-
-def _still_open(project: Project) -> list[Finding]:
-    """Most plugins have no ledger, and are spared the import of its reader."""
-    root = project.plugin.root
-    folders = (root, (root / project.pin.path).parent) if project.pin else (root,)
-    if not any((folder / "shims.toml").exists() for folder in folders):
-        return []
-    from main2main.shims.ledger import still_open
-
-    return still_open(project)
 
 
 def _basis(project: Project, *, pinned: bool = True) -> Basis:

@@ -11,6 +11,7 @@ from main2main.report.grouping import ordered
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+    from main2main.bot.run import BotResult
     from main2main.findings import Finding
     from main2main.outcome import Outcome, Step
     from main2main.report import Basis, Survey
@@ -27,7 +28,12 @@ def survey(survey: Survey, basis: Basis) -> str:
     return _document(findings, basis, {"from": _id(survey.start), "to": survey.end.id})
 
 
-def outcome(outcome: Outcome, basis: Basis) -> str:
+def bot(result: BotResult, basis: Basis) -> str:
+    own = {"message": result.message, "url": result.url, "synced": result.outcome is not None}
+    return outcome(result.outcome, basis, own) if result.outcome else _document([], basis, own)
+
+
+def outcome(outcome: Outcome, basis: Basis, more: Mapping[str, object] = {}) -> str:
     why = {item.finding: item.why for item in outcome.open_items}
     findings = [record(finding) | {"why_open": why[finding]} for finding in ordered(why)]
     failures = [
@@ -42,6 +48,7 @@ def outcome(outcome: Outcome, basis: Basis) -> str:
         "failures": failures,
         "notices": outcome.notices,
         "diff": outcome.diff,
+        **more,
     }
     return _document(findings, basis, rest)
 

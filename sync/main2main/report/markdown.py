@@ -100,7 +100,7 @@ def _steps(outcome: Outcome, rows: int) -> str:
         )
         for step in outcome.steps
     ]
-    return _table(("vLLM", "Commits", "Edits", "Shims", "Verified", "Commit"), cells, rows)
+    return _table(wording.step_columns(outcome), cells, rows)
 
 
 def _edits(outcome: Outcome, rows: int) -> str:

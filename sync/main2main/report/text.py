@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 import textwrap
@@ -45,7 +46,7 @@ def outcome(outcome: Outcome, basis: Basis) -> str:
     return _page(
         _head(f"Syncing {basis.package} across {wording.span(outcome.start, outcome.target)}", basis),
         _diff(outcome.diff),
-        _section("Steps", _steps(outcome.steps)),
+        _section("Steps", _steps(outcome)),
         _section("Edits", _edits(outcome.steps)),
         _section("Shims", _shims(shim for step in outcome.steps for shim in step.shims)),
         [_bold("Left for a person")] if why else [],
@@ -105,11 +106,11 @@ def _by_scope(findings: Iterable[Finding]) -> dict[tuple[str, str], list[Finding
     return grouped
 
 
-def _steps(steps: Sequence[Step]) -> list[str]:
-    if not steps:
+def _steps(outcome: Outcome) -> list[str]:
+    if not outcome.steps:
         return []
-    rows = [("vLLM", "Commits", "Edits", "Shims", "Verified", "Commit")]
-    for step in steps:
+    rows = [wording.step_columns(outcome)]
+    for step in outcome.steps:
         numbers = str(step.upstream_commits), str(len(step.edits) + len(step.fixed)), str(len(step.shims))
         rows.append((f"{step.start.short} → {step.end.short}", *numbers, step.verified, (step.commit or "-")[:8]))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -134,7 +135,9 @@ def _shims(shims: Iterable[Shim]) -> Iterator[str]:
 
 
 def _diff(diff: str) -> list[str]:
-    return [style(line, fg=_DIFF_COLOURS.get(line[:1])) for line in inert.printable(diff).splitlines()]
+    """Line ends stay as they are, or `git apply` would refuse the diff of a file with CRLF."""
+    lines = re.findall(r"(.+?)(\r?)$", diff, re.MULTILINE)
+    return [style(inert.printable(line), fg=_DIFF_COLOURS.get(line[0])) + end for line, end in lines]
 
 
 def _head(title: str, basis: Basis) -> list[str]:

@@ -36,6 +36,15 @@ def name(revision: Revision) -> str:
     )
 
 
+def unit(revision: Revision) -> str:
+    """What upstream's history is counted in."""
+    return "commit" if revision.id == revision.sha else "release"
+
+
+def step_columns(outcome: Outcome) -> tuple[str, ...]:
+    return "vLLM", f"{unit(outcome.target).title()}s", "Edits", "Shims", "Verified", "Commit"
+
+
 def origin(cause: Revision) -> str:
     """vLLM ends a subject with the number of its pull request. A release has no subject."""
     return f"{cause.short} {cause.subject}".rstrip()

@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-import tomlkit
-
 from main2main.errors import BadInput
 from main2main.findings import Finding
 from main2main.outcome import Shim
@@ -178,5 +176,7 @@ def _entry(table: type[Entry], values: dict[str, Any]) -> Entry:
 
 
 def _written(entry: Entry) -> str:
+    import tomlkit  # `check` only reads the ledger, and is spared the import
+
     name = next(name for name, table in _TABLES.items() if isinstance(entry, table))
     return f"\n[[{name}]]\n" + tomlkit.dumps(asdict(entry))

@@ -14,6 +14,11 @@ def needs_work(finding: Finding) -> bool:
     return finding.severity is not Severity.NOTE and finding.accepted is None
 
 
+def standing(project: Project, plugin: Plugin, at: Revision) -> list[Finding]:
+    """What is wrong without any range, and so needs no entry: on the release alone, or in files that cannot be read."""
+    return list(filter(needs_work, project.analyzer.check(plugin, at, at, release=project.release)))
+
+
 def revisit(project: Project, plugin: Plugin, entries: Sequence[Open], at: Revision) -> dict[Open, list[Finding]]:
     """The findings that keep each entry open at a revision; none if it is fixed."""
     seen: dict[Open, list[Finding]] = {entry: [] for entry in entries}

@@ -45,22 +45,15 @@ def adapt(
     return replace(best, left=(*best.left, *dropped))
 
 
-def new_break(
-    project: Project, before: Plugin, after: Plugin, start: Revision, end: Revision, known: Iterable[Finding]
-) -> str | None:
+def new_break(project: Project, before: Plugin, after: Plugin, end: Revision, known: Iterable[Finding]) -> str | None:
     """Says what an edit has broken at `end` or on the release, if anything. `known` findings are upstream's doing."""
     analyzer, release = project.analyzer, project.release
     edited = {path for path, content in after.files.items() if before.files.get(path) != content}
     explained = {(finding.site.file, finding.site.span) for finding in known}
 
     def breaks(plugin: Plugin, at: Revision) -> list[Finding]:
-        """Not a check of the range: what a wrong edit names works at neither end. An audit reads all of upstream."""
-        other = start if at == end else end
-        found = (
-            analyzer.audit(plugin, at)
-            if at == other
-            else analyzer.check(plugin, other, other, release=at, files=edited)
-        )
+        """Not a check of the range: what a wrong edit names works at neither end."""
+        found = analyzer.audit(plugin, at) if at == end else analyzer.check(plugin, end, end, release=at, files=edited)
         return [each for each in found if each.is_open_break and each.site.file in edited]
 
     def key(finding: Finding) -> tuple[str, ...]:
@@ -113,8 +106,7 @@ class _Step:
             finding.identity: finding
             for finding in remaining
             if finding.is_open_break and finding.identity not in why and finding.identity not in withheld
-            # The analysis sees that an attribute has another type, and not that a line has been made to suit it.
-            if not (finding.kind is Kind.ATTRIBUTE_TYPE and self._is_edited(plugin, finding))
+            if not self._only_looks_uncured(plugin, finding)
         }
         edits = tuple(edit for edit in total.edits if edit.finding.identity not in uncured)
         for identity, finding in uncured.items():
@@ -122,7 +114,7 @@ class _Step:
             if not sites <= {edit.finding.site for edit in edits}:
                 return total, f"the break remains: {finding.message}"
             why[identity] = "the edit of this line cures another break, and not this one"
-        harm = new_break(self.project, self.plugin, plugin, self.start, self.end, remaining) if total.files else None
+        harm = new_break(self.project, self.plugin, plugin, self.end, remaining) if total.files else None
         left = tuple(OpenItem(each, why[each.identity]) for each in remaining if each.identity in why)
         return replace(total, edits=edits, left=left), harm
 
@@ -145,6 +137,11 @@ class _Step:
         return list(
             filter(needs_work, self.project.analyzer.check(plugin, self.start, self.end, release=release, files=files))
         )
+
+    def _only_looks_uncured(self, plugin: Plugin, finding: Finding) -> bool:
+        """`x[0][1]` with one subscript taken off still has one."""
+        subscripted = _line(plugin, finding).startswith(b"[", finding.site.span.end_column)
+        return finding.kind is Kind.ATTRIBUTE_TYPE and subscripted and self._is_edited(plugin, finding)
 
     def _is_edited(self, plugin: Plugin, finding: Finding) -> bool:
         return _line(plugin, finding) not in self.plugin.files[finding.site.file].splitlines()

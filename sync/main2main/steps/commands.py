@@ -12,7 +12,7 @@ from main2main.outcome import Failure, OpenItem, Verified
 from main2main.project import Project
 from main2main.report.json import SCHEMA, record
 from main2main.shims.entries import Failing
-from main2main.shims.revisit import as_finding, revisit
+from main2main.shims.revisit import as_finding, revisit, standing
 from main2main.steps import shell
 from main2main.steps.adapt import new_break
 from main2main.steps.draft import Draft
@@ -81,12 +81,12 @@ class Commands:
         entries = [entry for entry in draft.ledger.open if entry.identity in handed]
         seen = revisit(self._project, better.plugin, entries, draft.end)
         left = tuple(OpenItem(finding, entry.why) for entry in entries for finding in seen[entry])
-        if harm := new_break(
-            self._project, draft.plugin, better.plugin, draft.end, draft.end, (item.finding for item in left)
-        ):
+        if harm := new_break(self._project, draft.plugin, better.plugin, draft.end, (item.finding for item in left)):
             return self._dropped(draft, harm)
         closed = [entry for entry in entries if not seen[entry]]
         identities = {entry.identity for entry in closed}
+        if on_release := {item.finding.identity for item in draft.left if item.finding.on_release}:
+            identities |= on_release - {each.identity for each in standing(self._project, better.plugin, draft.end)}
         fixed = [item.finding for item in draft.left if item.finding.identity in identities]
         if draft.failure:
             fixed.append(as_finding(self._project, Failing(draft.failure.cause.id).as_open(draft.ledger.path)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from main2main.findings import Finding
-from main2main.outcome import Edit, Failure, OpenItem, Shim, Verified
+from main2main.outcome import Edit, Failure, OpenItem, Rewritten, Shim, Verified
 from main2main.plugin import Plugin
 from main2main.shims.ledger import Ledger
 from main2main.upstream import Revision
@@ -26,12 +26,17 @@ class Draft:
 
     @property
     def breaks(self) -> list[Finding]:
-        return [item.finding for item in self.left if item.finding.is_open_break]
+        """At the step's end, which is where verification runs."""
+        return [item.finding for item in self.left if item.finding.is_open_break and not item.finding.on_release]
 
     def news(self, read: Callable[[str], bytes | None]) -> dict[str, bytes | None]:
         """What has to be written."""
         files = {**self.changed, self.ledger.path: self.ledger.content}
         return {path: content for path, content in files.items() if content != read(path)}
+
+    def rewritten(self, end: Revision, done: Rewritten, ledger: Ledger) -> "Draft":
+        """The draft of the step after this one."""
+        return Draft(end, self.plugin, ledger.plus(done.shims), {}, done.edits, done.shims).with_files(done.files)
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Draft":
         code = {path: content for path, content in files.items() if path.endswith(".py") and not path.startswith("../")}

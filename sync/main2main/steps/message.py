@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from main2main.findings import Finding
 from main2main.outcome import Verified
 from main2main.report.inert import commit_message
+from main2main.report.wording import count, unit
 from main2main.steps.draft import Draft
 from main2main.upstream import Revision
 
@@ -16,12 +17,12 @@ def message(template: str, start: Revision, draft: Draft, upstream_commits: int)
     end = draft.end
     subject = template.format_map({"from": start.short, "to": end.short, "to_sha": end.id})
     if upstream_commits:
-        count = f"{upstream_commits} upstream commit{'s' * (upstream_commits > 1)}"
-        opening = _line(f"Follows {count}, up to {end.id}: {end.subject}".removesuffix(": "))
+        way = count(upstream_commits, f"upstream {unit(end)}")
+        opening = _line(f"Follows {way}, up to {end.id}: {end.subject}".removesuffix(": "))
+    elif any(edit.finding.on_release for edit in draft.edits):
+        opening = "Makes the plugin work on the release too."
     else:
-        opening = (
-            "Makes the plugin work on the release too." if draft.edits else "Closes open items that are now fixed."
-        )
+        opening = "Catches up on what earlier steps left open."
     parts = [
         subject,
         opening,

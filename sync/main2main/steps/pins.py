@@ -31,6 +31,10 @@ class Pins:
                 raise BadInput(f"pin-also {glob!r} matches no file that git tracks in {root}")
             self._also += [path for path in paths if not (root / path).is_symlink()]
 
+    @property
+    def paths(self) -> set[str]:
+        return {*self._also, *filter(None, [self.path])}
+
     def moved(self, edited: Mapping[str, bytes | None], old: Revision, new: Revision) -> dict[str, bytes]:
         files = {}
         for path in self._also:

@@ -3,6 +3,7 @@
 import bisect
 from dataclasses import dataclass, replace
 
+from main2main.outcome import OpenItem
 from main2main.project import Project
 from main2main.shims.entries import Failing, Open
 from main2main.steps.adapt import adapt
@@ -10,6 +11,7 @@ from main2main.steps.commands import Commands, NoCommands
 from main2main.steps.draft import Draft
 from main2main.steps.leg import Leg
 from main2main.steps.pins import Pins
+from main2main.steps.postponed import WHY, postponed
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +54,13 @@ class Trial:
 
     def _drafted(self, position: int) -> Draft:
         here, end = self.here, self.leg.way[position]
-        done = adapt(self.project, here.plugin, here.end, end, self.leg.findings(position), self.leg.passing(position))
-        ledger = here.ledger.plus(done.shims).plus(Open.of(item, here.end) for item in done.left)
-        draft = Draft(end, here.plugin, ledger, {}, done.edits, done.shims, done.left).with_files(done.files)
-        draft = self.commands.formatted(draft)
-        return draft.with_files(self.pins.moved(draft.changed, here.end, end)) if position else draft
+        passing = self.leg.passing(position)
+        lasting = [each for each in self.leg.findings(position) if each not in passing]
+        waiting = postponed(self.project, lasting, here.end, end)
+        done = adapt(self.project, here.plugin, here.end, end, self.leg.findings(position), passing + waiting)
+        items = *done.left, *(OpenItem(each, WHY) for each in waiting)
+        draft = here.rewritten(end, done, here.ledger.plus(Open.of(item, here.end) for item in items))
+        draft = self.commands.formatted(replace(draft, left=done.left))
+        # If the step before rides along with this one, its pin is not on disk yet.
+        pins = self.pins.moved({**here.changed, **draft.changed}, here.end, end) if position else here.changed
+        return draft.with_files(pins)

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from main2main import progress
 from main2main.errors import BadInput
-from main2main.findings import Finding
 from main2main.outcome import Failure, OpenItem, Outcome, Step, Verified
 from main2main.project import Project
 from main2main.shims import ledger
 from main2main.shims.entries import Adapted, Failing
-from main2main.shims.revisit import named, needs_work, revisit
+from main2main.shims.revisit import named, needs_work, revisit, standing
 from main2main.steps.adapt import adapt
 from main2main.steps.commands import Commands, NoCommands
 from main2main.steps.draft import Draft
@@ -17,6 +16,7 @@ from main2main.steps.dry import DryTree
 from main2main.steps.leg import Leg
 from main2main.steps.message import message
 from main2main.steps.pins import Pins
+from main2main.steps.postponed import WHY, caught_up
 from main2main.steps.trial import Trial
 from main2main.steps.worktree import Worktree
 
@@ -47,6 +47,7 @@ class _Walk:
         adapted = {entry.upstream_commit for entry in self._stored.all(Adapted) if not self._pins.leads}
         self._way = way[next((position for position, each in enumerate(way) if each.id in adapted), 0) :]
         self._here = Draft(self._way[0], replace(project.plugin, files=files), self._stored)
+        self._committed = self._here.end
         self._steps: list[Step] = []
         self._failure = next(
             (Failure(named(project, each.upstream_commit), "") for each in self._stored.all(Failing)), None
@@ -54,10 +55,12 @@ class _Walk:
 
     def run(self) -> Outcome:
         obstacle = self._advance()
-        standing = self._suit_release()
-        left = self._tidy() + (self._relocated(obstacle) if obstacle else [])
+        self._catch_up()
+        why = self._suit_release()
+        left = self._tidy([item for item in self._standing(why) if item.finding.on_release])
+        left += self._relocated(obstacle) if obstacle else []
         listed = {item.finding.identity for item in left}
-        left += [item for item in standing if item.finding.identity not in listed]
+        left += [item for item in self._standing(why) if item.finding.identity not in listed]
         failure = (obstacle and obstacle.failure) or self._failure
         return Outcome(
             start=self._way[0],
@@ -74,7 +77,7 @@ class _Walk:
     def _advance(self) -> Draft | None:
         """Takes every step that it may. Returns the one that it may not."""
         obstacle, leg = None, None
-        done, limit = 0, len(self._way) - 1
+        done, riding, limit = 0, 0, len(self._way) - 1
         while done < limit:
             progress.report("Walking", done, len(self._way) - 1)
             leg = Leg(self._project.analyzer, self._here.plugin, self._way[done:], self._here.ledger.open, leg)
@@ -88,9 +91,27 @@ class _Walk:
             else:
                 break
             commits = leg.position(draft.end)
-            self._commit(self._with_progress(draft), commits)
-            done += commits
+            done, riding = done + commits, riding + commits
+            self._here = replace(draft, left=self._here.left + draft.left)
+            if not self._is_quiet(draft):
+                self._commit(self._with_progress(self._here), riding)
+                riding = 0
+        if riding:
+            self._commit(self._with_progress(self._here), riding)
         return obstacle
+
+    def _is_quiet(self, draft: Draft) -> bool:
+        """A commit that could only note drift would give a reviewer nothing to read."""
+        eventful = draft.edits or draft.fixed or draft.breaks or draft.failure or self._failure
+        return not eventful and draft.changed.keys() <= self._pins.paths
+
+    def _catch_up(self) -> None:
+        for since in dict.fromkeys(entry.since for entry in self._here.ledger.open if entry.why == WHY):
+            draft = caught_up(self._project, self._here, since)
+            if draft.changed:
+                self._commit_if_verified(draft)
+            else:
+                self._here = draft
 
     def _with_progress(self, draft: Draft) -> Draft:
         """Where the pin cannot tell the next run how far the code has come, the ledger does."""
@@ -109,21 +130,30 @@ class _Walk:
             self._failure = draft.failure
             draft = replace(draft, ledger=draft.ledger.plus([Failing(draft.failure.cause.id)]))
 
-        start, commit = self._here.end, None
+        start, commit = self._committed, None
         if files := draft.news(self._tree.read):
             commit = self._tree.commit(files, message(self._settings.commit_subject, start, draft, upstream_commits))
         if files or upstream_commits:
             what = draft.edits, draft.shims, draft.fixed, draft.verified
             self._steps.append(Step(start, draft.end, upstream_commits, *what, commit))
-        self._here = draft
+        self._here, self._committed = Draft(draft.end, draft.plugin, draft.ledger), draft.end
 
-    def _tidy(self) -> list[OpenItem]:
-        """Closes the open items that are fixed, offers the fixer those of earlier runs, and returns the rest."""
+    def _commit_if_verified(self, draft: Draft) -> None:
+        """Or if verification failed without it too."""
+        draft = self._commands.verified(self._commands.formatted(draft))
+        if self._failure or not draft.failure:
+            self._commit(draft, 0)
+        else:
+            files = ", ".join(sorted(draft.changed))
+            self._tree.notices.append(f"The rewrite of {files} at {draft.end.short} was dropped: verification fails.")
+
+    def _tidy(self, on_release: list[OpenItem]) -> list[OpenItem]:
+        """Closes the items that are fixed, offers the fixer those that no step did, and returns the ledger's rest."""
         here, commands = self._here, self._commands
         seen = revisit(self._project, here.plugin, here.ledger.open, here.end)
         earlier = tuple(OpenItem(each, entry.why) for entry in self._stored.open for each in seen.get(entry, ()))
         still = here.ledger.minus(entry for entry, findings in seen.items() if not findings)
-        plain = Draft(here.end, here.plugin, still, left=earlier)
+        plain = Draft(here.end, here.plugin, still, left=(*earlier, *on_release))
         draft = commands.fixed(plain)
         if draft.changed or (self._failure and not self._steps):
             draft = commands.verified(draft)
@@ -142,19 +172,14 @@ class _Walk:
         items = [OpenItem(each, why[each.identity]) for each in found if each.identity in why and needs_work(each)]
         return items + [item for item in obstacle.left if item.finding.identity not in identities]
 
-    def _suit_release(self) -> list[OpenItem]:
-        """Rewrites what was broken on the release all along. Returns the rest, and the files that cannot be read."""
+    def _suit_release(self) -> dict[object, str]:
+        """Rewrites what was broken on the release all along. Returns why the rest was left, by identity."""
         project, here = self._project, self._here
-
-        def standing() -> list[Finding]:
-            found = project.analyzer.check(self._here.plugin, here.end, here.end, release=project.release)
-            return list(filter(needs_work, found))
-
-        done = adapt(project, here.plugin, here.end, here.end, standing())
+        done = adapt(project, here.plugin, here.end, here.end, standing(project, here.plugin, here.end))
         if done.files:
-            draft = Draft(here.end, here.plugin, here.ledger.plus(done.shims), {}, done.edits, done.shims)
-            draft = self._commands.verified(self._commands.formatted(draft.with_files(done.files)))
-            if self._failure or not draft.failure:
-                self._commit(draft, 0)
-        why = {item.finding.identity: item.why for item in done.left}
-        return [OpenItem(each, why.get(each.identity, "verification fails with its rewrite")) for each in standing()]
+            self._commit_if_verified(here.rewritten(here.end, done, here.ledger))
+        return {item.finding.identity: item.why for item in done.left}
+
+    def _standing(self, why: dict[object, str]) -> list[OpenItem]:
+        found = standing(self._project, self._here.plugin, self._here.end)
+        return [OpenItem(each, why.get(each.identity, "verification fails with its rewrite")) for each in found]

@@ -24,7 +24,7 @@ from main2main.steps.dry import read
 Files = Mapping[str, bytes | None]
 """Contents by path, relative to the plugin's root. None is a file that does not exist."""
 
-STASH_MESSAGE = "main2main: an interrupted step"
+STASH_MESSAGE = "main2main: edits that belong to no step"
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
 _OPTIONS = (f"core.hooksPath={os.devnull}", "maintenance.auto=false")
 
@@ -57,6 +57,7 @@ class Worktree:
         self._journal_file = self.scratch / "journal.json"
         self._base = ""
         """The commit that the files in memory were read from."""
+        self._stashed: set[tuple[str, str | None]] = set()
         self.notices: list[str] = []
 
     @contextmanager
@@ -99,14 +100,16 @@ class Worktree:
     @contextmanager
     def showing(self, files: Files) -> Iterator[None]:
         """The tree has these files for a while."""
-        self._write(files)
+        changed = self._status("-uno")[0]
+        journal = self._write(files)
         yield
-        self._undo()
+        self._clear_up(journal, changed)
 
     @contextmanager
     def editing(self, files: Files, *, anywhere: bool) -> Iterator[dict[str, bytes | None]]:
         """As `showing`, to a program that edits. Afterwards the result holds the files as that left them."""
-        foreign = sorted(set.union(*self._status("-uall"))) if anywhere else None
+        changed, untracked = self._status("-uall" if anywhere else "-uno")
+        foreign = sorted(changed | untracked) if anywhere else None
         journal = replace(self._write(files), editing=True, foreign=foreign)
         self._note(journal)
         edited: dict[str, bytes | None] = {}
@@ -114,7 +117,14 @@ class Worktree:
         if anywhere:
             self._git("reset", "--quiet", journal.head)  # what it has staged or committed joins the step, like the rest
         edited.update({path: self.read(path) for path in self._touched(journal)})
-        self._note(_Journal(journal.head, {path: _digest(content) for path, content in edited.items()}))
+        self._clear_up(_Journal(journal.head, {path: _digest(content) for path, content in edited.items()}), changed)
+
+    def _clear_up(self, journal: _Journal, changed_before: set[str]) -> None:
+        """A program may have edited tracked files that it was not asked to, and the next step may need them."""
+        if self._head() == journal.head:
+            strays = self._status("-uno")[0] - changed_before
+            journal = replace(journal, written=dict.fromkeys(strays, "") | journal.written, editing=True)
+        self._note(journal)
         self._undo()
 
     def _write(self, files: Files) -> _Journal:
@@ -157,12 +167,16 @@ class Worktree:
         return sorted(paths)
 
     def _stash(self, paths: Collection[str]) -> None:
-        """Nobody can tell the killed program's edits from those that a person has made since, so they are kept."""
+        """Nobody can tell a program's edits from those that a person has made meanwhile, so they are kept."""
+        contents = {(path, _digest(self.read(path))) for path in paths}
+        if contents <= self._stashed:
+            return
+        self._stashed |= contents
         if present := [path for path in paths if (self.root / path).exists()]:
             self._git("add", "--force", "--", *self._theirs(present))
-        if paths and (stash := self._git("stash", "create")):
+        if stash := self._git("stash", "create"):
             self._git("stash", "store", "-m", STASH_MESSAGE, stash)
-            self.notices.append(f"What an interrupted step left in {_some(paths)} is in `git stash list`.")
+            self.notices.append(f"Edits of {_some(paths)} that belong to no step are in `git stash list`.")
 
     def _restore(self, paths: Collection[str]) -> None:
         """`git restore` would empty each file first, and a kill just then would leave the next run no pin."""

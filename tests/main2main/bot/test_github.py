@@ -1,5 +1,6 @@
 """The bot against the stand-in for GitHub, which fails a test if a request or a reply departs from the description."""
 
+import json
 import time
 
 import jsonschema
@@ -8,7 +9,7 @@ import pytest
 from tests.main2main.bot import github_server
 from tests.main2main.bot.github_server import TOKEN, Fault
 from tests.main2main.bot.scene import WORKER, Scene
-from tests.main2main.repos import Repo
+from tests.main2main.repos import Repo, run
 
 pytestmark = pytest.mark.slow
 
@@ -58,6 +59,16 @@ def test_one_pull_request_goes_from_ready_to_draft_and_back(scene, github):
     scene.bot("--title", "[FIX_FOR_VLLM_CUSTOM={to_sha}] Adapt")
     assert github.pulls == [pull]
     assert (pull["title"], pull["draft"]) == (f"[FIX_FOR_VLLM_CUSTOM={end}] Adapt", False)
+
+
+def test_json_is_one_object_whether_or_not_there_was_anything_to_sync(scene, github):
+    scene.rename()
+    flags = *scene.flags, "--format", "json"
+
+    first, second = (json.loads(run("bot", scene.plugin, scene.upstream, *flags).stdout) for _ in range(2))
+
+    assert (first["synced"], len(first["steps"]), second["synced"]) == (True, 1, False)
+    assert first["package"] == second["package"] == "vllm_toy" and first["url"] == second["url"] is not None
 
 
 def test_from_a_fork(scene, github):

@@ -164,4 +164,5 @@ def test_a_terminal_gets_a_progress_bar_and_colour_unless_it_wants_none(repos):
 def test_commands_load_only_what_they_need(repos):
     heavy = {"libcst", "rich", "requests", "tomlkit"}
     assert imported([*COMMAND, "--help"]) & {"click", "git", *heavy} == {"click"}
+    repos[0].write({"shims.toml": "format = 1\n"})
     assert imported(command("check", *repos, "--format", "json")) & {"git", *heavy} == {"git"}

@@ -3,6 +3,7 @@ from click import unstyle
 from main2main.outcome import Edit, Outcome, Step
 from main2main.report import Basis, Survey, text
 from main2main.report.forms import old_and_new
+from main2main.upstream import Revision
 from tests.main2main.report.samples import BASIS, END, HOSTILE, OUTCOME, SURVEY, finding, outcome_saying
 
 CHECK = """\
@@ -65,6 +66,12 @@ def test_a_sync_tells_steps_edits_shims_open_items_and_verification():
     ):
         assert line in report.splitlines()
     assert "passed at 1 step and failed at 1 step. It was not run on the release" in report
+
+
+def test_from_pypi_steps_are_counted_in_releases():
+    start, end = (Revision(f"v{version}", f"refs/{version}", release=version) for version in ("0.1.0", "0.2.0"))
+    report = text.outcome(Outcome(start, end, end, steps=(Step(start, end, 1),)), BASIS)
+    assert "Releases" in report and "Commits" not in report
 
 
 def test_the_same_edit_on_many_lines_is_told_once():

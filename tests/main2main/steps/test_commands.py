@@ -135,6 +135,17 @@ def test_the_fixer_gets_what_an_earlier_run_left(scene):
     assert scene.changed() == [PIN, SIZES]
 
 
+def test_the_fixer_gets_what_is_broken_on_the_release_alone(scene):
+    scene.remove()
+    scene.upstream.git("tag", "v0.1.0")
+    scene.plugin.commit({PIN: scene.restore()})
+    assert [item.finding.on_release for item in scene.sync(release="v0.1.0").open_items] == [True]
+
+    outcome = scene.sync(release="v0.1.0", fixer=f"grep -q block_size && {MENDS}", verify=WORKS)
+
+    assert outcome.clean and [each.site.file for each in outcome.steps[0].fixed] == [SIZES]
+
+
 def test_the_formatter_runs_on_the_changed_files_and_may_fail_once(scene):
     scene.rename("rescale")
     as_pre_commit_does = """sh -c 'grep -q formatted "$@" || { echo "# formatted $*" >> "$1"; exit 1; }' --"""
@@ -157,6 +168,7 @@ def test_a_formatter_that_fails_leaves_nothing_behind(scene):
 def test_no_command_and_no_hook_sees_a_token(scene, tmp_path, monkeypatch):
     for name, value in {"MAIN2MAIN_TOKEN": "secret-1", "GITHUB_TOKEN": "secret-2", "GH_TOKEN": "secret-2"}.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setenv("REMOTE", "https://bot:secret-1@example.org/toy.git")
     scene.rename("rescale"), scene.remove()
     scene.plugin.write({".git/hooks/post-commit": f"#!/bin/sh\nenv > {tmp_path}/hook.env\n"})
     (scene.plugin.path / ".git/hooks/post-commit").chmod(0o755)

@@ -10,7 +10,7 @@ import pytest
 
 from main2main.errors import BadInput
 from tests.main2main.repos import COMMAND, Repo, run
-from tests.main2main.steps.scene import PIN, SIZES, USER
+from tests.main2main.steps.scene import BLOCK, PIN, SIZES, USER
 
 KILLS = "kill -9 $PPID"
 
@@ -157,14 +157,35 @@ def test_an_untracked_file_is_not_overwritten_either(scene):
     assert (scene.plugin.read("shims.toml"), scene.pin) == ("format = 1  # mine\n", scene.start)
 
 
-def test_what_verify_changes_is_not_committed_and_modes_stay(scene):
+@pytest.mark.parametrize(
+    ("flag", "path"), [("verify", SIZES), ("verify", USER), ("format_with", "vllm_toy/__init__.py")]
+)
+def test_a_commands_stray_edits_are_stashed_and_hold_no_later_step_up(scene, flag, path):
+    scene.rename("rescale")
+    last = scene.upstream.commit({"vllm/blocks.py": None, "vllm/pages.py": BLOCK})
+
+    outcome = scene.sync(**{flag: f"echo '# generated' >> {path}; true"})
+
+    assert (scene.pin, scene.status) == (last, "") and "generated" not in scene.plugin.read(path)
+    assert "stash" in outcome.notices[0] and scene.plugin.git("show", f"stash:{path}").endswith("# generated")
+
+
+def test_the_same_stray_edit_is_stashed_once(scene):
+    scene.rename("rescale"), scene.rename("multiply")
+
+    scene.sync(verify=f"rm {SIZES}")
+
+    assert (len(scene.plugin.git("stash", "list").splitlines()), scene.status) == (1, "")
+
+
+def test_modes_stay(scene):
     (scene.plugin.path / USER).chmod(0o755)
     scene.plugin.commit()
     scene.rename("rescale")
 
-    scene.sync(verify=f"echo '# generated' >> {SIZES}")
+    scene.sync(verify="true")
 
-    assert scene.status == f"M {SIZES}" and scene.plugin.git("ls-tree", "HEAD", USER).startswith("100755")
+    assert scene.plugin.git("ls-tree", "HEAD", USER).startswith("100755")
 
 
 def test_a_folder_outside_git_is_refused_but_can_have_a_dry_run(scene):

@@ -106,23 +106,6 @@ def test_no_step_ends_inside_a_reverted_break(scene):
     assert scene.works()
 
 
-def test_a_reverted_change_to_copied_code_is_not_merged_and_holds_no_step_up(tmp_path):
-    body = "".join(f"    total = total * {number} + len(batch)\n" for number in range(2, 10))
-    original = f"def digest(batch):\n    total = sum(batch)\n{body}    return total\n"
-    patch = f"from vllm import sums\n\n\n{original}\n\nsums.digest = digest\n"
-    scene = Scene.create(tmp_path)
-    scene.plugin.commit({PIN: scene.upstream.commit({"vllm/sums.py": original}), "vllm_toy/patch.py": patch})
-    scene.upstream.commit({"vllm/sums.py": original.replace("* 5", "* 50")})
-    rename = scene.rename("rescale")
-    assert "* 50" in scene.sync(dry_run=True).diff
-    last = scene.upstream.commit({"vllm/sums.py": original})
-
-    outcome = scene.sync()
-
-    assert (ends(outcome), [len(step.edits) for step in outcome.steps]) == ([rename, last], [1, 0])
-    assert (scene.plugin.read("vllm_toy/patch.py"), outcome.open_items) == (patch, ())
-
-
 def test_nor_does_the_walk_stop_inside_one(scene):
     safe = scene.quiet()
     scene.rename("rescale"), scene.remove(), scene.rename("scale")
@@ -219,6 +202,16 @@ def test_a_dry_run_prints_what_a_real_one_commits(scene):
     assert scene.plugin.git("diff", head) == ""
 
 
+def test_git_applies_a_dry_run_as_it_is_printed(scene):
+    scene.plugin.commit({USER: scene.plugin.read(USER).replace("\n", "\r\n").encode()})
+    scene.rename("rescale")
+
+    printed = run("sync", scene.plugin, scene.upstream, "--dry-run").stdout_bytes
+
+    subprocess.run(["git", "apply"], cwd=scene.plugin.path, input=printed, check=True)
+    assert scene.plugin.read(USER).startswith("from vllm.maths import rescale\r\n") and scene.works()
+
+
 def test_with_a_release_the_shim_is_recorded(scene):
     scene.upstream.git("tag", "v0.1.0")
     cause = scene.rename("rescale")
@@ -240,3 +233,10 @@ def test_an_import_that_the_release_always_lacked_becomes_optional(scene):
     assert scene.sync(release="v0.1.0").clean
     assert "except ImportError" in scene.plugin.read("vllm_toy/kinds.py")
     assert scene.sync(release="v0.1.0").steps == ()
+
+
+def test_an_import_that_neither_revision_has_is_not_made_optional(scene):
+    scene.upstream.git("tag", "v0.1.0")
+    head = scene.plugin.commit({PIN: scene.quiet(), "vllm_toy/kinds.py": "from vllm.maths import Absent\n"})
+
+    assert (scene.sync(release="v0.1.0").steps, scene.plugin.head) == ((), head)
