@@ -42,6 +42,12 @@ def test_a_busy_engine(runner, tiny, options):
 
 @pytest.mark.skipif(ON_NPU, reason="on a device it depends on when a copy lands")
 def test_the_v1_runner_mixes_up_requests_without_our_patch(lines, tiny):
-    model, env = tiny("qwen3.5"), {"GRAFT_DISABLE": "*._prepare_inputs,*._update_states_after_model_execute"}
-    prompts, tokens, _ = lines(OLDER).call(serve_at_random, model.path, seed=0, env=env, **MTP)
-    assert tokens != model.greedy(prompts, tokens)
+    model = tiny("qwen3.5")
+
+    def right(disabled):
+        options = {"env": {"GRAFT_DISABLE": disabled}, "num_gpu_blocks_override": 32, **MTP}
+        prompts, tokens, _ = lines(OLDER).call(serve_at_random, model.path, seed=0, **options)
+        return tokens == model.greedy(prompts, tokens)
+
+    assert right("")
+    assert not right("*._prepare_inputs,*._update_states_after_model_execute")
