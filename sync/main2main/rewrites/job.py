@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any
 
 from main2main.analyzer import Analyzer
 from main2main.findings import Finding
@@ -29,6 +30,8 @@ class Job:
     after: Revision
     release: Revision | None
     guard: str | None
+    precedents: dict[object, list[Any]] = field(default_factory=dict, init=False)
+    """What was learnt for one call of a function holds for the next."""
     _sources: dict[str, Source] = field(default_factory=dict, init=False)
     _commits: dict[Revision | None, Commit] = field(default_factory=dict, init=False)
 
@@ -50,7 +53,7 @@ class Job:
         if cause not in self._commits:
             pairs = itertools.pairwise(self._walk)
             commits = (Commit(self.upstream.store, parent.sha, each.sha) for parent, each in pairs if each == cause)
-            self._commits[cause] = next(commits, self.step)
+            self._commits[cause] = next(commits, self.step) if len(self._walk) > 2 else self.step
         return self._commits[cause]
 
     def finding_at(self, source: Source, node: ast.AST) -> Finding | None:

@@ -4,6 +4,7 @@ import ast
 
 from main2main.changes import Moved, Place
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.text.names import last_name
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import Revision
@@ -40,6 +41,8 @@ def form(fix: Fix, place: Place, revision: Revision) -> object:
         match node:
             case ast.FunctionDef(place.leaf, returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results))):
                 return len(results)
+            case ast.FunctionDef(place.leaf, returns=ast.expr() as result) if "tuple" not in plain(result).lower():
+                return 1
             case ast.Assign([ast.Attribute(attr=place.leaf)]) | ast.AnnAssign(ast.Attribute(attr=place.leaf)):
                 return type(node.value)
     return None

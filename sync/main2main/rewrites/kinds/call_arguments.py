@@ -17,8 +17,7 @@ from main2main.signature import Signature
 
 def call_arguments(fix: Fix, change: SignatureChanged) -> str:
     job, site = fix.job, fix.finding.site
-    unpacks = any(isinstance(each, ast.Tuple) for each in getattr(fix.source.parent(fix.node(ast.Call)), "targets", ()))
-    reshaped = unpacks and form(fix, change.place, job.before) not in (None, form(fix, change.place, job.after))
+    reshaped = len({form(fix, change.place, each) for each in (job.before, job.after)} - {None}) > 1
     if reshaped or any(each.kind is Kind.RETURN_SHAPE and each.site == site for each in job.findings):
         raise Unsure("what the callee returns has changed too")
     call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)

@@ -55,9 +55,14 @@ class Commit:
     def patch(self) -> str:
         return "".join(self._hunks.values())
 
-    def adds_method(self, name: str) -> bool:
-        signs = re.findall(rf"^([-+]) +(?:async )?def {name}\(", self.patch, re.MULTILINE)
-        return set(signs) == {"+"}
+    @cached_property
+    def added_methods(self) -> set[str]:
+        found = re.findall(r"^([-+]) +(?:async )?def (\w+)", self.patch, re.MULTILINE)
+        return {name for sign, name in found if sign == "+"} - {name for sign, name in found if sign == "-"}
+
+    @cached_property
+    def added_strings(self) -> set[str]:
+        return set(re.findall(r'"(.*?)"', "\n".join(re.findall(r"^\+.*", self.patch, re.MULTILINE))))
 
     def changed(self, pattern: str, without: str = "") -> Iterator[tuple[Source, Source]]:
         """Before and after, the files that it changed at or just below a match of the pattern."""

@@ -58,6 +58,12 @@ class Precedents:
 
     @cached_property
     def all(self) -> list[Precedent]:
+        known, key = self.fix.job.precedents, (self.fix.commit, self.change)
+        if key not in known:
+            known[key] = self._search()
+        return known[key]
+
+    def _search(self) -> list[Precedent]:
         found = []
         for before, after in self.fix.commit.changed(rf"{self.callee}[()\[]"):
             for name in (name for name in before.functions if name in after.functions):
@@ -121,9 +127,8 @@ class Precedents:
         parameter, commit = self.signatures[0].get(name), self.fix.commit
         if parameter and parameter.default == plain(value):
             return False
-        added = "\n".join(line for line in commit.patch.split("\n") if line.startswith("+"))
         theirs = [text for each in self.all if name in each.old for text in _strings(each.old[name])]
-        if 2 * sum(f'"{text}"' in added for text in theirs) > len(theirs):
+        if 2 * sum(text in commit.added_strings for text in theirs) > len(theirs):
             return True
         with self.fix.attempt():
             read = any(each.id == name for each in names_in(commit.old_function(self.change.place)[1]))

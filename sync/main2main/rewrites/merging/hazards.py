@@ -148,7 +148,7 @@ def _new_methods(merged: Merged) -> Iterator[str]:
     """A method that came with the change was written for upstream's objects, and the plugin may pass its own."""
     own = _own_attributes(merged.taken)
     for callee in map(_callee, _calls(merged.taken)):
-        if isinstance(callee, ast.Attribute) and callee not in own and merged.fix.commit.adds_method(callee.attr):
+        if isinstance(callee, ast.Attribute) and callee not in own and callee.attr in merged.fix.commit.added_methods:
             yield f"upstream now leaves this to a new method, `{callee.attr}`, which may not suit the plugin's objects"
 
 
