@@ -74,7 +74,11 @@ class Leg:
         def is_healed(end: int) -> bool:
             return identities.isdisjoint(finding.identity for finding in self.findings(end, _files(passing)))
 
-        return bisect.bisect_left(range(limit), True, lo=broken + 1, key=is_healed)
+        # Most reverts come soon, and a short range is the cheaper to check.
+        stride = 1
+        while broken + stride < limit and not is_healed(broken + stride):
+            broken, stride = broken + stride, stride * 4
+        return bisect.bisect_left(range(min(broken + stride, limit)), True, lo=broken + 1, key=is_healed)
 
     def _lasting(self, end: int, files: frozenset[str] | None = None) -> list[Finding]:
         passing = self.passing(end, files)

@@ -8,10 +8,11 @@ import itertools
 from collections.abc import Sequence
 
 from main2main.changes import BodyChanged
+from main2main.errors import BadInput
 from main2main.findings import Finding
 from main2main.project import Project
 from main2main.shims.entries import Open
-from main2main.shims.revisit import named, needs_work
+from main2main.shims.revisit import needs_work
 from main2main.steps.adapt import adapt
 from main2main.steps.draft import Draft
 from main2main.upstream import Revision
@@ -29,9 +30,12 @@ def postponed(project: Project, findings: Sequence[Finding], start: Revision, en
 def caught_up(project: Project, here: Draft, since: str) -> Draft:
     """Merges what has waited since that revision, unless the walk has stopped short of the revert."""
     waiting = [entry for entry in here.ledger.open if (entry.why, entry.since) == (WHY, since)]
-    start, commits = named(project, since), {entry.upstream_commit for entry in waiting}
-    found = project.analyzer.check(here.plugin, start, here.end, files={entry.file for entry in waiting})
-    found = list(filter(needs_work, found))
+    files, commits = {entry.file for entry in waiting}, {entry.upstream_commit for entry in waiting}
+    try:
+        start = project.upstream.resolve(since)
+        found = list(filter(needs_work, project.analyzer.check(here.plugin, start, here.end, files=files)))
+    except BadInput:  # the ledger was written with another upstream
+        return here
     # What else those commits left open is offered too: the rewrites have to see it, or they would merge a half.
     wanted = {entry.identity for entry in here.ledger.open if entry.upstream_commit in commits}
     if postponed(project, [each for each in found if each.identity in wanted], start, here.end):

@@ -122,6 +122,7 @@ class Worktree:
     def _clear_up(self, journal: _Journal, changed_before: set[str]) -> None:
         """A program may have edited tracked files that it was not asked to, and the next step may need them."""
         if self._head() == journal.head:
+            self._git("reset", "--quiet")  # an untracked file that it has staged is still the person's
             strays = self._status("-uno")[0] - changed_before
             journal = replace(journal, written=dict.fromkeys(strays, "") | journal.written, editing=True)
         self._note(journal)

@@ -64,6 +64,15 @@ def test_that_part_waits_in_the_ledger_if_the_walk_stops_before_the_revert(scene
     assert (scene.sync().open_items, scene.plugin.read(COPY)) == ((), patch(LASTING))
 
 
+def test_it_stays_open_if_upstream_does_not_know_the_ledgers_revision(scene):
+    pin = scene.pin
+    change(scene, LASTING.replace("* 7", "* 777")), scene.remove(), change(scene, LASTING)
+    scene.sync(), scene.mend_by_hand()
+    scene.plugin.commit({"shims.toml": scene.plugin.read("shims.toml").replace(pin, "v9.9.9")})
+
+    assert [item.why for item in scene.sync().open_items] == [WHY]
+
+
 def test_a_line_that_changes_twice_is_merged_twice(scene):
     first, second = change(scene, LASTING), change(scene, LASTING.replace("* 30", "* 300"))
 

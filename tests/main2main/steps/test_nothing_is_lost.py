@@ -140,7 +140,7 @@ def test_untracked_files_are_neither_touched_nor_committed(scene):
     mine = {"vllm_toy/draft.py": "from vllm.maths import scale\n", "notes.txt": "mine\n"}
     scene.plugin.write(mine)
 
-    scene.sync(keep_going=True, fixer="git add -A", verify="true", format_with="true")
+    scene.sync(keep_going=True, fixer="git add -A", verify="git add -A", format_with="true")
 
     assert {path: scene.plugin.read(path) for path in mine} == mine
     assert scene.changed() == ["shims.toml", PIN, USER]
