@@ -20,6 +20,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+test-npu: .venv/installed
+	$(BIN)/pip install --quiet --no-warn-conflicts --editable ".[npu]"
+	GRAFT_TEST_DEVICE=npu $(BIN)/pytest tests/graft_npu
+
 lower: .venv/installed
 	$(BIN)/python tools/lower.py
 

@@ -12,8 +12,8 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-# Releases that suit both lines.
-SHARED = ["torch==2.14.*", "torchvision==0.29.*", "transformers>=5.18,<5.21"]
+# Releases that suit both lines, and what only the older one needs.
+SHARED = ["torch==2.14.*", "torchvision==0.29.*", "transformers>=5.18,<5.21", "orjson>=3.11.6"]
 
 
 def pip_install(*arguments: str) -> None:
