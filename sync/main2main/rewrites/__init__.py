@@ -22,6 +22,7 @@ from main2main.rewrites.kinds.optional_import import optional_import
 from main2main.rewrites.kinds.override_parameters import override_parameters
 from main2main.rewrites.kinds.removed_attribute import removed_attribute
 from main2main.rewrites.kinds.removed_import import removed_import
+from main2main.rewrites.kinds.renamed_operator import renamed_operator
 from main2main.rewrites.kinds.renamed_override import renamed_override
 from main2main.rewrites.successors import require_true_successor
 from main2main.rewrites.unsure import Unsure
@@ -40,6 +41,7 @@ REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
     (Role.ATTRIBUTE, Moved): moved_attribute,
     (Role.ATTRIBUTE, Removed): removed_attribute,
     (Role.STRING, Moved): moved_string,
+    (Role.OTHER, Moved): renamed_operator,
     (Role.DEFINITION, BodyChanged): changed_copy,
 }
 

@@ -1,12 +1,14 @@
 """A rename is the analysis's best guess. Before an edit follows it, the new thing has to be fit to stand in."""
 
 import ast
+import re
 
 from main2main.changes import Moved, Place
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.text.names import last_name
 from main2main.rewrites.unsure import Unsure
+from main2main.signature import Parameter
 from main2main.upstream import Revision
 
 
@@ -17,21 +19,25 @@ def require_true_successor(fix: Fix, change: Moved) -> None:
     for other in (each.change for each in job.findings if isinstance(each.change, Moved)):
         if other.new == new and other.old.leaf != old.leaf:
             raise Unsure(f"both `{old.leaf}` and `{other.old.leaf}` have become `{new.leaf}`")
+    if len(heirs := sorted(set(re.findall(rf"^\+class (\w*{old.leaf}\w*)", fix.commit.patch, re.MULTILINE)))) > 1:
+        raise Unsure(f"`{old.leaf}` was split into {', '.join(f'`{each}`' for each in heirs)}")
     was, now = form(fix, old, job.before), form(fix, new, job.after)
     if was and now and was != now:
         raise Unsure(f"`{new.leaf}` has taken its place, but is another kind of thing")
-    old_names, new_names = (_parameters(fix, *each) for each in ((old, job.before), (new, job.after)))
-    if len(old_names) > 1 and new_names and not old_names & new_names:
-        raise Unsure(f"`{new.leaf}` has taken its place, but shares no parameter with it")
+    took, takes = (_parameters(fix, *each) for each in ((old, job.before), (new, job.after)))
+    needed = [each for each in took if each.required] or took
+    if needed and takes and not {each.name for each in needed} & {each.name for each in takes}:
+        raise Unsure(f"`{new.leaf}` has taken its place, but needs other arguments")
     for member in sorted({each.attr for each in fix.source.all(ast.Attribute) if last_name(each.value) == old.leaf}):
         there = (Place(place.module, f"{place.name}.{member}") for place in (old, new))
         if list(map(job.analyzer.exists, there, (job.before, job.after))) == [True, False]:
             raise Unsure(f"`{new.leaf}` has taken its place, but has no `{member}`")
 
 
-def _parameters(fix: Fix, place: Place, revision: Revision) -> set[str]:
+def _parameters(fix: Fix, place: Place, revision: Revision) -> list[Parameter]:
     signature = fix.job.analyzer.signature(place, revision)
-    return set(signature.names if signature else ()) - {"self", "cls"}
+    parameters = signature.parameters if signature else ()
+    return [each for each in parameters if each.name not in ("self", "cls") and not each.variadic]
 
 
 def form(fix: Fix, place: Place, revision: Revision) -> object:

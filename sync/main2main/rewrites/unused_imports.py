@@ -8,8 +8,10 @@ from main2main.rewrites.job import Job
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bound_name, dotted
 from main2main.rewrites.text.source import Source, Splice
+from main2main.upstream import PACKAGE
 
 _WORD = re.compile(r"\w+")
+_PATH = re.compile(r"[\w.:]+")
 
 
 def newly_unused(job: Job, before: Source, after: Source, splices: Iterable[Splice]) -> set[ast.alias]:
@@ -38,10 +40,16 @@ def is_offered(job: Job, source: Source, name: str) -> bool:
         if (
             any(each.target in (target, f"{source.module}.*") for each in imports)
             or any(node.attr == name and dotted(node.value) in spellings for node in other.all(ast.Attribute))
-            or any(node.value == target or (spellings and node.value == name) for node in other.all(ast.Constant))
+            or any(_is_path_to(name, node.value) for node in other.all(ast.Constant))
         ):
             return True
     return False
+
+
+def _is_path_to(name: str, value: object) -> bool:
+    """A mock's target, or a piece of one: tests often build it from a constant that holds the module's path."""
+    is_path = isinstance(value, str) and _PATH.fullmatch(value) and not value.startswith(f"{PACKAGE}.")
+    return bool(is_path) and name in _WORD.findall(str(value))
 
 
 def _in_strings(source: Source, name: str) -> bool:

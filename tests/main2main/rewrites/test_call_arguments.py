@@ -138,3 +138,73 @@ def test_data_that_the_callee_acted_on_is_not_dropped():
     pair = Pair("def build(size, skip=()):\n    return size, skip\n", "def build(size):\n    return size, ()\n")
     pair.leaves(plugin("1, skip=['talker.']"), "given in another way")
     pair.rewrites(plugin("1, skip=()"), plugin("1"))
+
+
+@pytest.mark.parametrize(("old", "new"), [("keep: bool = True", "drop: bool = False"), ("keep: bool", "drop: bool")])
+def test_a_flag_that_is_only_handed_on_may_have_been_inverted(old, new):
+    def version(parameter, test, value):
+        name = parameter.partition(":")[0]
+        return f"""
+            def inner({parameter}):
+                return {test}
+
+            def build({parameter}):
+                return inner({name}={name})
+
+            def run():
+                return build({name}={value})
+            """
+
+    pair = Pair(version(old, "keep", True), version(new, "not drop", "bool(spare)").replace("run()", "run(spare)"))
+    pair.leaves(plugin("keep=False"), "may have taken the place" if "=" in new else "`spare`")
+
+
+def test_a_new_argument_is_not_read_from_what_a_replaced_constructor_would_have_set():
+    def version(parameter, argument):
+        return f"""
+            def build(size{parameter}):
+                return size
+
+            class Worker:
+                def __init__(self):
+                    self.depth = 2
+
+                def start(self):
+                    return build(1{argument})
+            """
+
+    code = """
+        from vllm.core import Worker, build
+
+        def init(self):
+            pass
+
+        def start(self):
+            return build(1)
+
+        Worker.__init__, Worker.start = init, start
+        """
+    Pair(version("", ""), version(", depth", ", self.depth")).leaves(code, "does not run upstream's constructor")
+
+
+def test_a_new_argument_is_not_read_from_new_state_that_other_code_keeps():
+    def version(parameter, argument, rest=""):
+        return f"""
+            class Drafter:
+                def sample(self, logits, {parameter}):
+                    return logits
+
+                def draft(self, logits, step):
+                    return self.sample(logits, {parameter}={argument})
+                {rest}
+            """
+
+    code = """
+        from vllm.core import Drafter
+
+        class Mine(Drafter):
+            def draft(self, logits, steps):
+                return [self.sample(logits, step=step) for step in range(steps)]
+        """
+    keeper = "def loop(self, step): self.current = step"
+    Pair(version("step", "step"), version("column", "self.current", keeper)).leaves(code, "kept by upstream's `loop`")

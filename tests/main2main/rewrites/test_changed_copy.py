@@ -138,3 +138,19 @@ def test_work_is_not_left_to_a_new_method_of_another_object():
     method = "\n    def pad(self, size):\n        return size // self.unit\n"
     new = upstream("round(total / 3)", "self.padder.pad(total)", top=padder.format(method))
     Pair(upstream(top=padder.format("")), new).leaves(copy(), "a new method, `pad`")
+
+
+def test_a_copy_does_not_warm_up_upstreams_kernels():
+    rest = "\n    def warm_up_kernels(self):\n        self.attend(0)\n"
+    change("longest =", "self.warm_up_kernels()\nlongest =", rest=rest).leaves(copy(), "runs kernels")
+
+
+def test_a_write_stays_if_the_copy_lacks_the_one_that_made_it_needless():
+    trim = ("longest =", "del self.queue.items[total:]\nlongest =")
+    reset = ("padded = round", "self.queue.items = []\npadded = round")
+    Pair(upstream(*trim, *reset), upstream(*reset)).leaves(copy(*trim), "a statement that the copy does not have")
+
+
+def test_a_class_that_only_looks_like_upstreams_is_left_alone():
+    fork = copy(top="").replace("Mine(Runner)", "Runner").replace("Mine()", "Runner()")
+    change("total > self.limit", "total >= self.limit").leaves(fork, "the plugin's own class")

@@ -178,3 +178,60 @@ def test_encoding_and_line_ends_are_kept(save):
 
 def test_an_import_that_shares_its_line_is_left():
     MODULE_MOVES.leaves("import sys; from vllm.old import scale\n", "several statements")
+
+
+@pytest.mark.parametrize(
+    "mock",
+    [
+        'patch("vllm_toy.maths.scale", abs)',
+        'patch("vllm_toy.maths.scale.__doc__", "")',
+        'patch(f"{MODULE}.scale", abs)',
+        'patch.object(import_module(MODULE), "scale", abs)',
+    ],
+)
+def test_the_old_name_stays_for_a_test_that_mocks_it(mock):
+    test = f"""
+        from importlib import import_module
+        from unittest.mock import patch
+
+        from vllm_toy.maths import run
+
+        MODULE = "vllm_toy.maths"
+        with {mock}:
+            print(run())
+        """
+    code = "from vllm.core import NAME\n\ndef run():\n    return scale(1)\n"
+    RENAMED.rewrites(
+        {"vllm_toy/main.py": test, "vllm_toy/maths.py": code.replace("NAME", "scale")},
+        {"vllm_toy/maths.py": code.replace("NAME", "stretch as scale")},
+    )
+
+
+def test_a_class_that_is_built_from_other_things_is_no_new_name():
+    def version(name, parameters):
+        methods = "".join(f"\n    def get_{each}(self):\n        return self.{each} + 1\n" for each in "abcdef")
+        return f"class {name}:\n    def __init__(self, {parameters}, events=False):\n        pass\n{methods}"
+
+    pair = Pair(version("LruManager", "backend"), version("CpuManager", "size, count"))
+    pair.leaves("from vllm.core import LruManager\nLruManager(object())\n", "needs other arguments")
+
+
+def test_an_import_goes_over_to_the_twin_that_upstreams_imports_went_to():
+    code = "from vllm.HOME import PAD\n\nprint(PAD)\n"
+    before, after = code.replace("HOME", "old"), code.replace("HOME", "new")
+    twins = {"vllm/old.py": "PAD = -1\n", "vllm/new.py": "PAD = -1\n"}
+    Pair(twins | {"vllm/user.py": before}, {"vllm/old.py": None, "vllm/user.py": after}).rewrites(before, after)
+    Pair(twins, {"vllm/old.py": None}).leaves(before, "no one replacement")
+
+
+def test_a_definition_is_imported_from_its_home_and_not_from_a_module_that_only_uses_it():
+    rest = "".join(f"\n\ndef tool_{each}(value):\n    return value + {each}\n" for each in range(6))
+    new = {"vllm/old.py": None, "vllm/base.py": KEEP, "vllm/tools.py": f"from vllm.base import keep\n{rest}"}
+    code = "from vllm.HOME import keep\nprint(keep())\n"
+    Pair({"vllm/old.py": KEEP + rest}, new).rewrites(code.replace("HOME", "old"), code.replace("HOME", "base"))
+
+
+def test_a_class_that_was_split_has_no_one_successor():
+    body = "".join(f"    def get_{each}(self):\n        return self.{each} + 1\n" for each in "abcdef")
+    pair = Pair(f"class Graphs:\n{body}", f"class DecodeGraphs:\n{body}\nclass PrefillGraphs:\n    pass\n")
+    pair.leaves("from vllm.core import Graphs\nGraphs()\n", "split into `DecodeGraphs`, `PrefillGraphs`")

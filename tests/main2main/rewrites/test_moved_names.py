@@ -121,3 +121,33 @@ def test_a_string_is_chosen_by_a_probe():
         print(pkgutil.resolve_name("vllm.core:scale" if hasattr(core, "scale") else "vllm.core:stretch")(1))
         """,
     )
+
+
+@pytest.mark.parametrize("registered", ["fused_attend", "something_else"])
+def test_an_operator_follows_the_name_that_it_is_registered_under(registered):
+    def version(function, operator):
+        return f"""
+            from torch import direct_register_custom_op
+
+            def {function}(query):
+                scaled = query * 2
+                shifted = scaled + 1
+                return shifted - 7
+
+            direct_register_custom_op(op_name="{operator}", op_func={function})
+            """
+
+    torch = """
+        from types import SimpleNamespace
+
+        ops = SimpleNamespace(vllm=SimpleNamespace())
+
+        def direct_register_custom_op(op_name, op_func):
+            setattr(ops.vllm, op_name, op_func)
+        """
+    pair = Pair({"vllm/core.py": version("attend", "attend"), "torch.py": torch}, version("fused_attend", registered))
+    code = "import torch\nimport vllm.core\n\nprint(torch.ops.vllm.attend(1))\n"
+    if registered == "fused_attend":
+        pair.rewrites(code, code.replace("attend", registered))
+    else:
+        pair.leaves(code, "does not follow")

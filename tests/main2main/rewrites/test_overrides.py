@@ -245,3 +245,11 @@ def test_an_override_that_had_already_fallen_behind_catches_up():
     pair = Pair(old, runner(parameters="count, tokens, fast=False", arguments="0, 3, fast=True"))
     plugin_files, result, _ = pair.apply(plugin(), False, None)
     assert output(pair.new, plugin_files.with_files(result.files).files) == "40\n"
+
+
+def test_a_call_that_had_fallen_behind_is_not_respelt():
+    pair = Pair(
+        runner(parameters="tokens, rope, tables, builders=None", arguments="3, 0, 0"),
+        runner(parameters="tokens, state, tables, groups", arguments="3, state=1, tables=0, groups=2"),
+    )
+    pair.leaves(plugin(parameters="tokens, tables, builders", arguments="tokens, tables, builders"), "out of step")

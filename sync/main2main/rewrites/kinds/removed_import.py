@@ -3,8 +3,9 @@
 import ast
 from functools import partial
 
-from main2main.changes import Place, Removed
+from main2main.changes import Moved, Place, Removed
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.kinds.moved_import import moved_import
 from main2main.rewrites.kinds.optional_import import optional_import, type_test
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.idioms import respell
@@ -26,6 +27,8 @@ def removed_import(fix: Fix, change: Removed) -> str:
     mentions = uses(source, name, scope_of(source, name, alias))
     if not old.name or fix.job.step.is_module(old.target):
         raise Unsure("the module is gone, and no successor is known")
+    if home := _new_home(fix, old):
+        return moved_import(fix, Moved(Place(old.module, old.name), home))
     if binders(source, name, alias) != [alias] or is_offered(fix.job, source, name):
         raise Unsure(f"it has no successor, and more than this file's code relies on `{name}`")
     if shim and mentions and all(type_test(source, each) for each in mentions):
@@ -50,6 +53,16 @@ def removed_import(fix: Fix, change: Removed) -> str:
     else:
         fix.drop(source, alias)
     return f"uses {', '.join(dict.fromkeys(spellings))}" if spellings else f"does without `{name}`"
+
+
+def _new_home(fix: Fix, old: Import) -> Place | None:
+    """One of two twins was deleted, and all of upstream's own imports went over to the other."""
+    homes = set()
+    for before, after in fix.commit.changed(rf"\b{old.name}\b"):
+        if any(Import.of(before, each).target == old.target for each in before.aliases):
+            homes |= {Import.of(after, each).module for each in after.aliases if each.name == old.name}
+    places = [Place(module, old.name) for module in homes]
+    return places[0] if len(places) == 1 and fix.job.analyzer.exists(places[0], fix.job.after) else None
 
 
 def _probe(fix: Fix, alias: ast.alias, mention: ast.Name, old: Place) -> Test:

@@ -11,6 +11,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import align, likeness, plain
 from main2main.rewrites.learning.arguments import accepts
 from main2main.rewrites.learning.borrowing import Borrower
+from main2main.rewrites.learning.state import require_state
 from main2main.rewrites.text.names import dotted, has_value, is_super, last_name, names_in
 from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
@@ -21,7 +22,8 @@ Arguments = Mapping[str, ast.expr]
 
 @dataclass(frozen=True, slots=True)
 class Precedent:
-    origin: Source
+    before: Source
+    after: Source
     function: Function
     call: ast.Call
     """As it was."""
@@ -72,7 +74,8 @@ class Precedents:
                 olds = self.calls(before.functions[name], self.signatures[0])
                 news = self.calls(function := after.functions[name], self.signatures[1])
                 pairs = zip(olds, news, strict=True) if len(olds) == len(news) else align([*olds], [*news]).items()
-                found += [Precedent(after, function, old, olds[old], news[new], len(new.args)) for old, new in pairs]
+                for old, new in pairs:
+                    found.append(Precedent(before, after, function, old, olds[old], news[new], len(new.args)))
         return found
 
     @cached_property
@@ -90,6 +93,9 @@ class Precedents:
     def _means_the_same(self, one: str, other: str) -> bool:
         before, after = self.signatures[0].get(one), self.signatures[1].get(other)
         assert before and after
+        # `keep=True` that became `drop=False` is passed along just as it was, and means the opposite.
+        if not (before.required or after.required) and before.default != after.default:
+            return False
         same_type = before.annotation == after.annotation is not None
 
         def is_same(was: ast.expr | None, now: ast.expr | None) -> bool:
@@ -105,7 +111,8 @@ class Precedents:
         commit, place = self.fix.commit, self.change.place
         with self.fix.attempt():
             old, new = commit.old_function(place)[1], commit.new_function(place)[1]
-            used = any(each.id == one for each in names_in(old))
+            handed_on = {each.value for each in ast.walk(old) if isinstance(each, ast.keyword) and each.arg == one}
+            used = any(each.id == one and each not in handed_on for each in names_in(old))
             if used and [_renamed(each, one, other) for each in old.body] == [plain(each) for each in new.body]:
                 return True
         # Had a required argument changed its meaning, upstream would have had to change its calls.
@@ -167,7 +174,10 @@ class Precedents:
             same_object = "super" in common and variable == "self"
             return (same_function or same_object or variable in common) and has_value(source, variable, call)
 
-        return Borrower(self.fix, precedent.origin, source, call, given, shares).code(precedent.new[name])
+        code = Borrower(self.fix, precedent.after, source, call, given, shares).code(precedent.new[name])
+        read = re.findall(r"\bself\.(\w+)", code)
+        require_state(source, call, read, before=precedent.before, after=precedent.after, theirs=precedent.function)
+        return code
 
 
 def _is_twin(precedent: Precedent, function: Function | None, call: ast.Call, passed: Arguments) -> bool:

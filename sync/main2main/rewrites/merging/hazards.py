@@ -9,6 +9,7 @@ from main2main.changes import Place
 from main2main.rewrites.family import calls_of
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
+from main2main.rewrites.learning.state import require_state
 from main2main.rewrites.merging.trees import Hunk
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bindings, bound_name, dotted, last_name, names_in
@@ -17,7 +18,7 @@ from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
 from main2main.upstream import PACKAGE
 
-_DEVICE_CODE = re.compile(r"torch\.cuda|torch\.ops\.|triton|_kernel\[|[._]ops\b|\.kernels\b")
+_DEVICE_CODE = re.compile(r"torch\.cuda|torch\.ops\.|triton|_kernels?\b|[._]ops\b|\.kernels\b")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Merged:
 
 def refuse_hazards(merged: Merged) -> None:
     for hazard in (
+        _fork,
         _variables,
         _interface,
         _own_callees,
@@ -52,10 +54,20 @@ def refuse_hazards(merged: Merged) -> None:
         _device_code,
         _new_methods,
         _lost_state,
-        _new_state,
+        _lost_writes,
     ):
         for why in hazard(merged):
             raise Unsure(why)
+    taken = _own_attributes(merged.taken)
+    read = {each.attr for each in taken} - _stored(taken)
+    require_state(merged.fix.source, merged.ours, read, before=merged.before, after=merged.after, theirs=merged.theirs)
+
+
+def _fork(merged: Merged) -> Iterator[str]:
+    """A class that only looks like upstream's works with the plugin's own code, which upstream has not changed."""
+    owner = merged.fix.source.enclosing(merged.ours, ast.ClassDef)
+    if owner and not owner.bases and not any(merged.fix.job.mentioning(merged.before.module)):
+        yield f"`{owner.name}` is the plugin's own class, and nothing ties it to `{merged.before.module}`"
 
 
 def _variables(merged: Merged) -> Iterator[str]:
@@ -160,20 +172,20 @@ def _lost_state(merged: Merged) -> Iterator[str]:
             yield f"upstream no longer sets `self.{name}` there, and the plugin uses it"
 
 
-def _new_state(merged: Merged) -> Iterator[str]:
-    """An attribute that came with the change is only right if the code that keeps it runs too."""
-    source, after, taken = merged.fix.source, merged.after, _own_attributes(merged.taken)
-    owner = source.enclosing(merged.ours, ast.ClassDef)
-    constructor = source.functions.get(f"{owner.name}.__init__") if owner else None
-    for name in sorted({each.attr for each in taken} - _stored(taken)):
-        if f"self.{name}" in source.text or f"def {name}(" in after.text:
-            continue
-        if constructor and ".__init__(" not in plain(constructor):
-            yield f"the new code needs `self.{name}`, and the class does not run upstream's constructor"
-        keepers = (after.function(each) for each in _own_attributes([after.tree]) if each.attr == name)
-        others = {each.name for each in keepers if each and each is not merged.theirs} - {"__init__"}
-        if others and not re.search(rf"\bself\.{name}\b", merged.before.text):
-            yield f"the new `self.{name}` is also kept by upstream's `{min(others)}`, which the plugin may not run"
+def _lost_writes(merged: Merged) -> Iterator[str]:
+    """Upstream can spare one write because of another, which the copy may lack."""
+    lost = set(_all(merged.lost))
+    kept = _written(each for each in _all([merged.ours, *merged.taken]) if each not in lost)
+    for target in sorted((_written(lost) & _written(_all([merged.theirs]))) - kept):
+        yield f"upstream now changes `{target}` only in a statement that the copy does not have"
+
+
+def _written(nodes: Iterable[ast.AST]) -> set[str]:
+    """The attributes that are assigned, or changed through a subscript."""
+    places = (each for each in nodes if isinstance(each, ast.Attribute | ast.Subscript))
+    targets = (each for each in places if not isinstance(each.ctx, ast.Load))
+    wholes = (each.value if isinstance(each, ast.Subscript) else each for each in targets)
+    return {plain(each) for each in wholes if isinstance(each, ast.Attribute)}
 
 
 def names(nodes: Iterable[ast.AST]) -> set[str]:

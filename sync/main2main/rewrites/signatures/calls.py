@@ -54,6 +54,10 @@ class Respelled:
         passed = bind(call.args[self._skipped :], call.keywords, self.old)
         if passed is None or (len(call.args) == 1 and isinstance(call.args[0], ast.GeneratorExp)):
             raise Unsure("the call does not fit upstream's old signature in a way that can be followed")
+        for name, value in passed.items():
+            # A call that fell behind earlier has its arguments in other places than it means.
+            if isinstance(value, ast.Name) and value in call.args and value.id != name and self.old.get(value.id):
+                raise Unsure(f"the call passes `{value.id}` as `{name}`, so it may have been out of step already")
         self._passed = passed
         self.dropped: dict[str, ast.expr] = {}
         self.added: list[str] = []
