@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from graft_kernels.batch import Batch, Prompts, Steps
+from graft_kernels.batch import Batch, Prompts, Steps, select
 from graft_kernels.layer import NORM_EPSILON, Cache, Tokens, Weights, null_slot_kept
 
 
@@ -28,15 +28,23 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
 
 
 def _convolve_prompts(qkv: Tensor, weights: Weights, history: Tensor, batch: Prompts) -> Tensor:
-    """Put each sequence's history before it, and slide over the whole batch as if it were one."""
-    tokens, sequences, past = len(qkv), len(batch.slots), weights.width - 1
-    places = torch.arange(tokens, device=qkv.device) + past * batch.owners(tokens)
-    history_rows = batch.starts[:-1, None] + torch.arange(sequences * past, device=qkv.device).view(-1, past)
-    window = qkv.new_empty(tokens + sequences * past, qkv.shape[1], dtype=torch.float32)
-    window[history_rows] = batch.initial(history[:, :past]).float()
-    window[places + past] = qkv.float()
-    history[batch.targets, :past] = window[history_rows + batch.lengths[:, None]].to(history.dtype)
-    return _slide(window, weights).index_select(0, places)
+    """Slide over the whole batch as if it were one sequence, then redo the tokens that should have seen a history."""
+    tokens, past = len(qkv), weights.width - 1
+    mixed = qkv.new_empty(tokens + 1, qkv.shape[1], dtype=torch.float32)  # The last row takes what has no place.
+    if tokens > past:
+        _slide(qkv, weights, out=mixed[past:-1])
+
+    columns = torch.arange(past, device=qkv.device)
+    starts, lengths = batch.starts[:-1, None], batch.lengths[:, None]
+    opening = qkv[(starts + columns).clamp(max=tokens - 1)]
+    window = torch.cat([batch.initial(history[:, :past]).float(), opening.float()], dim=1)
+    mixed[torch.where(columns < lengths, starts + columns, tokens)] = _slide(window, weights)
+
+    # A short sequence leaves some of its old history behind.
+    closing = qkv[(starts + lengths - past + columns).clamp(min=0)]
+    short = window[torch.arange(len(window), device=qkv.device)[:, None], lengths.clamp(max=past) + columns]
+    history[batch.targets, :past] = select(batch.lengths < past, short, closing).to(history.dtype)
+    return mixed[:-1]
 
 
 def _convolve_steps(qkv: Tensor, weights: Weights, history: Tensor, batch: Steps) -> Tensor:
@@ -48,11 +56,11 @@ def _convolve_steps(qkv: Tensor, weights: Weights, history: Tensor, batch: Steps
     return batch.collect(_slide(window, weights), window.new_empty(qkv.shape))
 
 
-def _slide(window: Tensor, weights: Weights) -> Tensor:
+def _slide(window: Tensor, weights: Weights, out: Tensor | None = None) -> Tensor:
     """Convolve `[..., width - 1 + tokens, channels]` into `[..., tokens, channels]`."""
     taps = weights.conv.T.float().contiguous()
     tokens = window.shape[-2] - weights.width + 1
-    mixed = window[..., :tokens, :] * taps[0]
+    mixed = torch.mul(window[..., :tokens, :], taps[0], out=out)
     for shift in range(1, weights.width):
         mixed.addcmul_(window[..., shift : shift + tokens, :], taps[shift])
     return mixed if weights.conv_bias is None else mixed.add_(weights.conv_bias)
@@ -60,4 +68,4 @@ def _slide(window: Tensor, weights: Weights) -> Tensor:
 
 def _normalised(heads: Tensor) -> Tensor:
     length: Tensor = torch.linalg.vector_norm(heads, dim=-1, keepdim=True)
-    return heads * (length.square() + NORM_EPSILON).rsqrt()
+    return heads.mul_((length.square() + NORM_EPSILON).rsqrt())

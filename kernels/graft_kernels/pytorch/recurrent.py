@@ -1,4 +1,6 @@
-"""The gated delta rule, a token at a time, for all sequences at once."""
+"""The gated delta rule, a token at a time."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -6,34 +8,67 @@ from torch import Tensor
 from graft_kernels.batch import Steps
 from graft_kernels.layer import Cache, Tokens, null_slot_kept
 
-CPU_WORKING_SET = 2**20
-"""How many elements of state a CPU takes at once. More would leave its cache, and be paged in afresh on each call."""
+LARGE_STATE = 2**16
+"""From this many elements on, gathering and scattering a state costs a CPU more than a few calls from Python."""
+
+
+class Terms(NamedTuple):
+    """What a token brings to each head. All are `[sequence, token, head, ...]`."""
+
+    probes: Tensor
+    """k stacked on q."""
+    overlap: Tensor
+    """Their product."""
+    v: Tensor
+    decay: Tensor
+    beta: Tensor
+
+    def at(self, sequence: int | slice, token: int) -> "Terms":
+        return Terms(*(term[sequence, token] for term in self))
 
 
 def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> None:
     heads = cache.heads
     q, k, v, g, beta = (batch.spread(rows).float() for rows in tokens)
-    q, k = q.repeat_interleave(heads.group, dim=2), k.repeat_interleave(heads.group, dim=2)
-    parts = (torch.stack([k, q], dim=3), (q * k).sum(3, keepdim=True), v, g.exp()[..., None], beta[..., None])
-    per_head = len(batch.slots) * heads.value_dim * heads.key_dim
-    together = max(CPU_WORKING_SET // per_head, 1) if out.is_cpu else heads.values
+    probes, overlap = (
+        term.repeat_interleave(heads.group, dim=2) for term in (torch.stack([k, q], 3), (q * k).sum(3, keepdim=True))
+    )
+    terms = Terms(probes, overlap, v, g.exp()[..., None, None], beta[..., None])
     read = torch.empty_like(v)
-    with null_slot_kept(cache.state):
-        for first in range(0, heads.values, together):
-            some = slice(first, first + together)
-            _recur(cache.state[:, some], batch, *(part[:, :, some] for part in (read, *parts)))
-    batch.collect(read * heads.scale, out)
+    recur = _in_place if out.is_cpu and cache.state[0].numel() >= LARGE_STATE else _all_at_once
+    recur(cache.state, batch, terms, read)
+    batch.collect(read.mul_(heads.scale), out)
 
 
-def _recur(
-    states: Tensor, batch: Steps, out: Tensor, probes: Tensor, overlap: Tensor, v: Tensor, decay: Tensor, beta: Tensor
-) -> None:
-    """`probes` stacks k on q, and `overlap` is their product. All but `states` are `[sequence, token, head, ...]`."""
+def _all_at_once(states: Tensor, batch: Steps, terms: Terms, read: Tensor) -> None:
     state = states.index_select(0, batch.sources).float()
-    for step in range(batch.span):
-        # One pass over the state answers both k and q; the update's share of the output is added after.
-        recalled, read = (probes[:, step] @ state.mul_(decay[:, step, ..., None]).mT).unbind(2)
-        update = (v[:, step] - recalled) * beta[:, step]
-        state.addcmul_(update[..., None], probes[:, step, :, :1])
-        states.index_copy_(0, batch.targets[:, step], state.to(states.dtype))
-        out[:, step] = read.addcmul(update, overlap[:, step])
+    with null_slot_kept(states):
+        for token in range(batch.span):
+            read[:, token] = _advance(state, terms.at(slice(None), token), into=state)
+            states[batch.targets[:, token]] = state.to(states.dtype)
+
+
+def _in_place(states: Tensor, batch: Steps, terms: Terms, read: Tensor) -> None:
+    """One state after another, so that each stays in the processor's cache. Only a CPU can read the slots for free."""
+    scratch = states.new_empty(states.shape[1:], dtype=torch.float32)
+    plan = zip(batch.sources.tolist(), batch.targets.tolist(), batch.live.sum(1).tolist(), strict=True)
+    for sequence, (source, targets, length) in enumerate(plan):
+        state = states[source]
+        for token, target in enumerate(targets[:length]):
+            updated = states[target] if target and states.dtype == scratch.dtype else scratch
+            read[sequence, token] = _advance(state, terms.at(sequence, token), into=updated)
+            state = updated
+            if target and updated is scratch:
+                states[target] = updated
+
+
+def _advance(state: Tensor, terms: Terms, into: Tensor) -> Tensor:
+    """Write the state after one more token, and return what q reads there."""
+    if state.dtype != into.dtype:
+        state = into.copy_(state)
+    torch.mul(state, terms.decay, out=into)
+    # One pass over the state answers both k and q; the update's share of the output is added after.
+    recalled, read = (terms.probes @ into.mT).unbind(-2)
+    update = (terms.v - recalled) * terms.beta
+    into.addcmul_(update[..., None], terms.probes[..., :1, :])
+    return read.addcmul(update, terms.overlap)
