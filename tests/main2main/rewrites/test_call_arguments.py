@@ -1,6 +1,6 @@
 import pytest
 
-from tests.main2main.rewrites.pairs import GUARD, Pair
+from tests.main2main.rewrites.pairs import GUARD, Pair, output
 
 
 def build(old, new, result="size, depth", callers=("", "")):
@@ -208,3 +208,32 @@ def test_a_new_argument_is_not_read_from_new_state_that_other_code_keeps():
         """
     keeper = "def loop(self, step): self.current = step"
     Pair(version("step", "step"), version("column", "self.current", keeper)).leaves(code, "kept by upstream's `loop`")
+
+
+OPTIONS = """
+    from vllm.core import build
+
+    def go():
+        options = {
+            "size": 1,
+            "pin": True,  # for now
+            "depth": 2,
+        }
+        return build(**options)
+
+    print(go())
+    """
+
+
+def test_a_keyword_goes_from_a_dictionary_that_only_the_call_reads():
+    pair = build("size, depth, pin=False", "size, depth")
+    pair.rewrites(OPTIONS, OPTIONS.replace('            "pin": True,  # for now\n', ""))
+    pair.leaves(OPTIONS.replace("build(**options)", "build(**options), options"), "not written in the call")
+
+
+def test_the_release_keeps_its_dictionary():
+    pair = build("size, depth, pin", "size, depth")
+    code, result, remaining = pair.apply(OPTIONS, release=True, guard=None)
+    files = code.with_files(result.files).files
+    assert result.shims and not remaining
+    assert output(pair.old, files) == output(pair.new, files) == "(1, 2)\n"

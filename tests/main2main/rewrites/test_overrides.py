@@ -1,5 +1,7 @@
 """Overrides and patches: their names and their parameters."""
 
+import textwrap
+
 from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair, encoded, output
 
 
@@ -253,3 +255,25 @@ def test_a_call_that_had_fallen_behind_is_not_respelt():
         runner(parameters="tokens, state, tables, groups", arguments="3, state=1, tables=0, groups=2"),
     )
     pair.leaves(plugin(parameters="tokens, tables, builders", arguments="tokens, tables, builders"), "out of step")
+
+
+def test_a_new_name_does_not_hide_a_new_meaning_in_the_plugins_own_callee():
+    def version(parameter, stored):
+        return f"""
+            def store(values, target, heat):
+                total = sum(values)
+                mean = total / len(values)
+                spread = max(values) - min(values)
+                target.append({stored})
+                return mean + spread + total
+
+            def sample(values, {parameter}):
+                return store(values, {parameter}, 2)
+
+            def run():
+                return sample([1], {parameter}=[])
+            """
+
+    copies = textwrap.dedent(version("scaled", "mean / (heat or 1)")).partition("def run")[0]
+    pair = Pair(version("scaled", "mean / heat"), version("cache", "mean"))
+    pair.leaves(f"from vllm import core\n{copies}core.sample = sample\n", "half of it may do harm")

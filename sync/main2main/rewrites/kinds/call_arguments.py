@@ -10,6 +10,7 @@ from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.signatures.calls import Respelled
+from main2main.rewrites.signatures.keyword_dicts import drop_keys
 from main2main.rewrites.successors import form
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
@@ -22,7 +23,7 @@ def call_arguments(fix: Fix, change: SignatureChanged) -> str:
         raise Unsure("what the callee returns has changed too")
     call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)
     if call.changes_nothing(call.best()):
-        raise Unsure("the argument that no longer fits is not written in the call itself")
+        return drop_keys(fix, call)
     respell(fix, call)
     return str(call)
 

@@ -170,7 +170,9 @@ class _Override:
         for name, other in self.renamed.items():
             self._require_free(other)
             mentions = uses(source, name, self.function)
-            outside = (each for each in mentions if not any(call.call in source.around(each) for call in calls))
+            outside = [each for each in mentions if not any(call.call in source.around(each) for call in calls)]
+            # What it means is then up to the plugin's own callee, and upstream may have changed the twin of that.
+            fix.is_merge |= any(isinstance(source.parent(each), ast.Call) for each in outside)
             fix.splice(source, *(source.replacing(each, other) for each in outside))
         if calls:
             self._rely_on_parents()

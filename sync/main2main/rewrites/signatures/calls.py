@@ -78,11 +78,11 @@ class Respelled:
                 item = item.spelled(parameter + item.code.removeprefix(name)) if keyword else item
                 kept[parameter] = Argument(parameter, item, keyword is not None)
             else:
-                self._check_droppable(name, value)
+                self.require_droppable(name, value)
                 self.dropped[name] = value
         return kept
 
-    def _check_droppable(self, name: str, value: ast.expr) -> None:
+    def require_droppable(self, name: str, value: ast.expr) -> None:
         if (heir := self.precedents.replaced(name)) and heir not in self.forwarded:
             raise Unsure(f"`{heir}` may have taken the place of `{name}`, with another meaning")
         if self.precedents.must_go_elsewhere(name, value):
