@@ -277,3 +277,23 @@ def test_a_new_name_does_not_hide_a_new_meaning_in_the_plugins_own_callee():
     copies = textwrap.dedent(version("scaled", "mean / (heat or 1)")).partition("def run")[0]
     pair = Pair(version("scaled", "mean / heat"), version("cache", "mean"))
     pair.leaves(f"from vllm import core\n{copies}core.sample = sample\n", "half of it may do harm")
+
+
+def test_a_flag_that_upstreams_own_overrides_obey_is_not_ignored():
+    def version(flag, result, argument):
+        return f"""
+            class Base:
+                def load(self{flag}):
+                    raise NotImplementedError
+
+                def grow(self):
+                    return self.load({argument})
+
+            class Gpu(Base):
+                def load(self{flag}):
+                    return {result}
+            """
+
+    pair = Pair(version("", "'weights'", ""), version(", dummy=False", "None if dummy else 'weights'", "dummy=True"))
+    code = "from vllm.core import Base\n\nclass Mine(Base):\n    def load(self):\n        return 'ours'\n"
+    pair.leaves(code, "acts on the new `dummy`")

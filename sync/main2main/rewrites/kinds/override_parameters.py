@@ -185,12 +185,20 @@ class _Override:
         theirs = fix.job.step.new_function(change.place)[1]
         dropped = names(node for node in ast.walk(theirs) if isinstance(node, ast.Delete))
         added = [each.name for each in self.added]
-        if read := set(added) & names(theirs.body) - dropped:
+        if read := (set(added) & names(theirs.body) - dropped) | self._obeyed_by_siblings():
             probe = partial(parameter_probe, fix, self.source, self.function, change.place, change.old, change.new)
             with fix.attempt():
                 changed_copy(fix, BodyChanged(change.place, change.place), added, probe)
                 return
             raise Unsure(f"upstream's code acts on the new `{min(read)}`, which this definition would ignore")
+
+    def _obeyed_by_siblings(self) -> set[str]:
+        """A new flag asks for another behaviour, even if the base class only declares it."""
+        flags = {each.name for each in self.added if each.default in ("True", "False")}
+        name = self.change.place.leaf
+        files = self.fix.commit.changed(rf"def {name}\(") if flags else ()
+        bodies = (each.body for _, after in files for each in after.functions.values() if each.name == name)
+        return flags & names(statement for body in bodies for statement in body)
 
     def _rely_on_parents(self) -> None:
         """`super()` may lead to another of the plugin's overrides, which has to take the new arguments too."""
