@@ -95,7 +95,8 @@ def speculate(
         starts: `[sequences + 1]`, as in `prefill`. No sequence is longer than `slots` is wide.
         slots: `[sequences, most_tokens]`. The state after a sequence's token `j` goes to column `j`; columns past
             its length hold nothing of use afterwards. Column 0 also holds the convolution's inputs, which needs
-            `width - 2 + most_tokens` columns in `cache.conv`.
+            `width - 2 + most_tokens` columns in `cache.conv`. A sequence that would resume from a null slot
+            leaves its states and its rows of `out` as they were.
         accepted: `[sequences]`: how many tokens of the step before were kept. 1 after `prefill` or `decode`.
     """
     batch = Steps(slots, starts.contiguous(), accepted.contiguous())

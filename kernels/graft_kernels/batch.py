@@ -60,7 +60,9 @@ class Steps:
     def live(self) -> Tensor:
         """`[sequences, span]`: is there a token to run?"""
         live = self.slots[:, :1] > 0
-        return live if self.starts is None else live & (self._rows < self.starts[1:, None])
+        if self.starts is None:
+            return live
+        return live & (self.sources[:, None] > 0) & (self._rows < self.starts[1:, None])
 
     @cached_property
     def targets(self) -> Tensor:

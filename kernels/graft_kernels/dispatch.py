@@ -4,6 +4,7 @@ import enum
 import functools
 import importlib
 import importlib.util
+import os
 from types import ModuleType
 
 import torch
@@ -14,6 +15,7 @@ from graft_kernels.batch import Batch, Prompts
 from graft_kernels.layer import Cache, Weights
 
 TRITON_DIMS = (64, 128)
+TRITON_HEADS = 128
 TRITON_SPAN = 16
 
 
@@ -29,7 +31,7 @@ class Path(enum.Enum):
 def run(
     qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch, out: Tensor, path: Path | None
 ) -> Tensor:
-    conv, rule = _choose(qkv, weights, cache, batch, path)
+    conv, rule = _choose(qkv, weights, cache, batch, None if path is None else Path(path))
     if qkv.numel() and batch.slots.numel():
         with torch.no_grad():
             tokens = conv.convolve(qkv, a, b, weights, cache, batch)
@@ -46,7 +48,12 @@ def _choose(
         return pytorch, pytorch
     if path is Path.TRITON:
         if not fits_triton:
-            raise ValueError("the Triton kernels take width 4, dense states of 64 or 128 square, and 16 tokens a step")
+            raise ValueError(
+                f"the Triton kernels take width 4, {TRITON_SPAN} tokens a step, and slots that each lie together "
+                f"and hold at most {TRITON_HEADS} dense states of 64 or 128 square"
+            )
+        if not (_has_triton(device) or qkv.is_meta or os.environ.get("TRITON_INTERPRET") == "1"):
+            raise ValueError(f"the Triton kernels need an NPU with triton-ascend or a Hopper GPU, not {device}")
         return _triton(), _triton()
     portable = _triton() if fits_triton and _has_triton(device) else pytorch
     if npu.available(device) and not _is_310p(device) and ascend.takes(qkv, cache, batch):
@@ -57,9 +64,16 @@ def _choose(
 
 
 def _fits_triton(cache: Cache, batch: Batch) -> bool:
-    _, _, value_dim, key_dim = cache.state.shape
-    dense = cache.state.stride()[1:] == (value_dim * key_dim, key_dim, 1)
-    return dense and key_dim == value_dim in TRITON_DIMS and (isinstance(batch, Prompts) or batch.span <= TRITON_SPAN)
+    _, value_heads, value_dim, key_dim = cache.state.shape
+    (_, channels, columns), (_, channel_stride, column_stride) = cache.conv.shape, cache.conv.stride()
+    return (
+        key_dim == value_dim in TRITON_DIMS
+        and value_heads <= TRITON_HEADS
+        and cache.state.stride()[1:] == (value_dim * key_dim, key_dim, 1)
+        # The kernels find a slot in 64 bits, and a place within it in 32.
+        and channels * channel_stride + columns * column_stride < 2**31
+        and (isinstance(batch, Prompts) or batch.span <= TRITON_SPAN)
+    )
 
 
 def _triton() -> ModuleType:
@@ -69,7 +83,8 @@ def _triton() -> ModuleType:
 @functools.cache
 def _has_triton(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] == 9
+        # AMD's GPUs pass for CUDA devices, and many report Hopper's major version.
+        return torch.version.hip is None and torch.cuda.get_device_capability(device)[0] == 9
     # Upstream's Triton, which vLLM may have brought along, has no such backend.
     return (
         device.type == "npu"

@@ -17,9 +17,14 @@ class Result:
     state: torch.Tensor
 
 
-def recurrence(call, dtype=torch.float64):
-    heads, past = call.cache.heads, call.weights.width - 1
-    conv, state = call.cache.conv.to(dtype, copy=True), call.cache.state.to(dtype, copy=True)
+def recurrence(call):
+    """In float64, on a copy of the cache."""
+    return loop(call, *(cached.to(torch.float64, copy=True) for cached in (call.cache.conv, call.cache.state)))
+
+
+def loop(call, conv, state):
+    """Updates `conv` and `state`, and computes in the state's dtype."""
+    heads, past, dtype = call.cache.heads, call.weights.width - 1, state.dtype
     out = state.new_zeros(len(call.qkv), heads.values, heads.value_dim)
     indices = {name: index.tolist() for name, index in call.indices.items()}
     starts = indices.get("starts", range(len(call.qkv) + 1))
@@ -28,6 +33,9 @@ def recurrence(call, dtype=torch.float64):
         if slots[0] <= 0 or not rows:
             continue
         resume = indices["accepted"][i] - 1 if "accepted" in indices else 0
+        if slots[resume] <= 0:
+            conv[slots[0]] = torch.nan
+            continue
         inputs, current = list(conv[slots[0], :, resume : resume + past].T), state[slots[resume]]
         if "has_state" in indices and not indices["has_state"][i]:
             inputs, current = [torch.zeros_like(x) for x in inputs], torch.zeros_like(current)

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from graft_kernels import Cache, Path, Weights, npu
+from graft_kernels import Cache, Path, Weights, dispatch, npu
 from graft_kernels.layer import Heads
 from graft_kernels.npu import host
 from graft_kernels.npu.host.limits import LimitError
@@ -59,6 +59,39 @@ def test_pytorch_takes_any_width_and_head_size(width):
 def test_a_forced_path_refuses_what_it_cannot_run(forced):
     with pytest.raises(ValueError, match=f"(?i){forced.value}"):
         Layer(Heads(1, 8, 1, 8)).decode(1)(path=forced)
+
+
+def test_triton_is_refused_where_it_cannot_run(monkeypatch):
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    with pytest.raises(ValueError, match="need an NPU with triton-ascend or a Hopper GPU, not cpu"):
+        BF16.decode(1)(path=Path.TRITON)
+
+
+@pytest.mark.parametrize(("hip", "is_hopper"), [(None, True), ("7.0", False)])
+def test_an_amd_gpu_is_not_taken_for_a_hopper(hip, is_hopper, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", hip)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    assert dispatch._has_triton.__wrapped__(torch.device("cuda")) is is_hopper
+
+
+def test_a_path_may_be_named_but_not_misspelt():
+    before = host.calls.copy()
+    BF16.decode(1)(path="pytorch")
+    assert host.calls == before
+    with pytest.raises(ValueError, match="'torch' is not a valid Path"):
+        BF16.decode(1)(path="torch")
+
+
+def test_triton_is_not_given_offsets_that_overflow_or_more_heads_than_were_lowered():
+    call = BF16.decode(1)
+    conv = call.cache.conv
+    columns_first = conv.new_empty_strided(conv.shape, (conv.shape[1], 1, 2**30)).copy_(conv)
+    call = replace(call, cache=Cache(columns_first, call.cache.state))
+    for refused in (call, Layer(Heads(1, 64, 129, 64)).decode(1)):
+        with pytest.raises(ValueError, match="the Triton kernels take"):
+            refused(path=Path.TRITON)
+    expected = recurrence(call)
+    assert error(call(), expected.out) < 0.01
 
 
 def test_host_mode_never_imports_triton():

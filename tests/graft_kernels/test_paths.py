@@ -14,6 +14,7 @@ from graft_kernels.layer import Heads
 from tests.graft_kernels.calls import Layer
 from tests.graft_kernels.recurrence import error, recurrence
 
+INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 TOLERANCE = {torch.float32: 2e-5, torch.float16: 1.5e-3, torch.bfloat16: 1e-2}
 SEEDED = settings(
     max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -110,6 +111,20 @@ def test_every_kind_of_sequence_in_one_batch(path, layers):
         check(layer.speculate([3, 1, 2, 0, 3, 2], 3, slots=slots, accepted=[2, 3, 1, 2, 1, 1], spare_rows=1), path)
 
 
+@pytest.mark.parametrize("state_dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_large_states_which_a_cpu_updates_in_place(state_dtype):
+    layer = Layer(Heads(2, 128, 4, 128), state_dtype, state_dtype, strided=True)
+    check(layer.decode(4, slots=[2, 0, -1, 1]), Path.PYTORCH)
+    slots = [[1, 2, 3], [4, 5, 6], [0, 0, 0], [7, 8, 9], [10, -1, 11], [12, 0, 13]]
+    check(layer.speculate([3, 1, 2, 0, 3, 2], 3, slots=slots, accepted=[2, 3, 1, 2, 1, 2], spare_rows=1), Path.PYTORCH)
+
+
+def test_a_null_slot_among_a_sequences_own(path, layers):
+    # The first would resume from one, and is skipped. The second only has nowhere to keep a state.
+    for layer, null in itertools.product((layers[-1], replace(layers[-1], strided=True)), (0, -1)):
+        check(layer.speculate([3, 3], 3, slots=[[1, null, 2], [3, null, 4]], accepted=[2, 3]), path)
+
+
 def rows(call, start, stop):
     return {"qkv": call.qkv[start:stop], "a": call.a[start:stop], "b": call.b[start:stop]}
 
@@ -161,25 +176,35 @@ def test_garbage_in_a_fresh_slot_or_in_padding_stays_there(path, layers):
     assert error(call.cache.state[1:], expected.state[1:]) < TOLERANCE[call.qkv.dtype]
 
 
+def transposed(call):
+    inputs = {name: getattr(call, name).T.contiguous().T for name in ("qkv", "a", "b")}
+    indices = {name: index.long() if index.dtype == torch.int32 else index for name, index in call.indices.items()}
+    return replace(call, **inputs, indices=indices)
+
+
 def test_inputs_may_be_transposed_and_indices_int64(path, layers):
-    for call in (layers[-1].prefill([5, 2]), layers[-1].speculate([2, 1], 2)):
-        transposed = {name: getattr(call, name).T.contiguous().T for name in ("qkv", "a", "b")}
-        indices = {name: index.long() if index.dtype == torch.int32 else index for name, index in call.indices.items()}
-        check(replace(call, **transposed, indices=indices), path)
+    for call in (layers[-1].prefill([5, 2]), layers[-1].decode(3), layers[-1].speculate([2, 1], 2)):
+        check(transposed(call), path)
 
 
-def test_slots_beyond_two_billion_elements(path, layers):
-    def far_apart(states):
-        # Only the pages that are touched take memory.
-        strides = (2**30, *states.contiguous().stride()[1:])
-        return torch.empty_strided(states.shape, strides, dtype=states.dtype, device=states.device).copy_(states)
+def far_apart(rows):
+    """The first three, of which the last lies 2**31 elements in. Only the pages that are touched take memory."""
+    rows = rows[:3].contiguous()
+    return rows.new_empty_strided(rows.shape, (2**30, *rows.stride()[1:])).copy_(rows)
 
+
+def beyond_two_billion(call):
+    return replace(call, qkv=far_apart(call.qkv), cache=Cache(far_apart(call.cache.conv), far_apart(call.cache.state)))
+
+
+def test_slots_and_tokens_beyond_two_billion_elements(path, layers):
     layer = layers[-1]
-    for call in (layer.prefill([5], slots=[2]), layer.decode(1, slots=[2]), layer.speculate([2], 2, slots=[[2, 1]])):
-        check(replace(call, cache=Cache(far_apart(call.cache.conv[:3]), far_apart(call.cache.state[:3]))), path)
+    check(beyond_two_billion(layer.prefill([2, 1], slots=[1, 2])), path)
+    check(beyond_two_billion(layer.decode(3, slots=[1, 0, 2])), path)
+    check(beyond_two_billion(layer.speculate([3], 3, slots=[[2, 1, 0]])), path)
 
 
-@pytest.mark.skipif(os.environ.get("TRITON_INTERPRET") != "1", reason="needs Triton's interpreter")
+@pytest.mark.skipif(not INTERPRETED, reason="needs Triton's interpreter")
 def test_triton_with_the_gpus_tiles_and_a_grid_too_large_for_one_launch(monkeypatch):
     from graft_kernels.triton import tiles
 
@@ -192,3 +217,30 @@ def test_triton_with_the_gpus_tiles_and_a_grid_too_large_for_one_launch(monkeypa
     layer = Layer(Heads(2, 128, 4, 128), torch.float16, strided=True)
     for call in (layer.prefill([70, 2, 9]), layer.decode(3), layer.speculate([6, 3], 6)):
         check(call, Path.TRITON)
+
+
+@pytest.mark.skipif(not INTERPRETED, reason="needs Triton's interpreter")
+def test_triton_reaches_vectors_on_32_byte_boundaries(monkeypatch):
+    # Ascend wants that, and its compiler does not check. The gates, one number a head, cannot have it.
+    from triton.runtime.interpreter import InterpreterBuilder
+
+    boundaries = set()
+
+    def watch(name, mask_place):
+        def access(builder, pointers, *rest):
+            touched = torch.tensor(pointers.data[rest[mask_place].data.astype(bool)].astype(int))
+            size = pointers.get_element_ty().primitive_bitwidth // 8
+            if len(touched) >= 32 and size == 2:
+                boundaries.update(touched[touched.diff(prepend=touched[:1]) != size].tolist())
+            return original(builder, pointers, *rest)
+
+        original = getattr(InterpreterBuilder, name)
+        monkeypatch.setattr(InterpreterBuilder, name, access)
+
+    watch("create_masked_load", 0)
+    watch("create_masked_store", 1)
+    layer = Layer(Heads(1, 64, 3, 64), torch.float16, torch.float16, bias=True, strided=True)
+    for call in (layer.prefill([3, 67]), layer.decode(2), layer.speculate([1, 3], 3)):
+        # All but the gates is float16, which is how the watch tells them apart.
+        replace(call, a=call.a.float(), b=call.b.float())(path=Path.TRITON)
+    assert {address % 32 for address in boundaries} == {0}
