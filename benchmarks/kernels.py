@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import graft_kernels
 from graft_kernels.layer import Heads
 from tests.graft_kernels.calls import Layer
-from tests.graft_kernels.recurrence import recurrence
+from tests.graft_kernels.recurrence import loop
 
 QWEN = Layer(Heads(16, 128, 32, 128), torch.bfloat16, torch.bfloat16, strided=True, device="cuda")
 RAGGED = [2048, 1300, 777, 512, 255, 64, 35, 1]
@@ -48,6 +48,11 @@ def least_bytes(call):
     return (
         tokens + (len(slots) + slots.numel()) * call.cache.state[0].nbytes + 2 * len(slots) * call.cache.conv[0].nbytes
     )
+
+
+def least_arithmetic(call):
+    """For each token, a state is multiplied with k, updated, and multiplied with q."""
+    return 3 * 2 * len(call.qkv) * call.cache.state[0].numel()
 
 
 def gpu_microseconds(runs):
@@ -92,7 +97,7 @@ def on_gpu():
 
 def cpu_milliseconds(run):
     times = []
-    for _ in range(3):
+    for _ in range(7):
         before = time.process_time()
         run()
         times.append(time.process_time() - before)
@@ -102,14 +107,20 @@ def cpu_milliseconds(run):
 def on_cpu():
     torch.set_num_threads(1)
     qwen = replace(QWEN, dtype=torch.float32, state_dtype=torch.float32, device="cpu")
-    print("One CPU thread, float32; milliseconds of CPU time a layer")
+    memory, square = torch.randn(2**25), torch.randn(1024, 1024)
+    bandwidth = 2 * memory.nbytes / cpu_milliseconds(memory.neg_)
+    speed = 2 * len(square) ** 3 / cpu_milliseconds(partial(torch.mm, square, square))
+    print(f"One CPU thread, {bandwidth / 1e6:.0f} GB/s and {speed / 1e6:.0f} GFLOP/s measured; milliseconds a layer")
     for heads in (qwen.heads, Heads(2, 32, 4, 32)):
-        print(f"\n{f'{heads.values} value heads of {heads.value_dim}':40}{'ours':>8}{'loop':>8}")
+        title = f"{heads.values} value heads of {heads.value_dim}"
+        print(f"\n{title:40}{'floor':>8}{'ours':>8}{'loop':>8}    gain at best")
         for name, make in calls(replace(qwen, heads=heads), [[512], [300, 130, 64, 17, 1]], [16, 64], 4):
             call = make()
             mine = cpu_milliseconds(partial(call, path=graft_kernels.Path.PYTORCH))
-            loop = cpu_milliseconds(partial(recurrence, call, torch.float32))
-            print(f"{name:40}{mine:8.1f}{loop:8.1f} {loop / mine:5.1f}x", flush=True)
+            looped = cpu_milliseconds(partial(loop, call, call.cache.conv, call.cache.state))
+            floor = max(least_bytes(call) / bandwidth, least_arithmetic(call) / speed)
+            ratios = f"{looped / mine:7.1f}x{looped / floor:7.0f}x"
+            print(f"{name:40}{floor:8.2f}{mine:8.2f}{looped:8.2f}{ratios}", flush=True)
 
 
 if __name__ == "__main__":
