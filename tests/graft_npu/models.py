@@ -46,6 +46,7 @@ THREE_AXES = {
     "rope_parameters": HYBRID["rope_parameters"] | {"mrope_section": [6, 5, 5], "mrope_interleaved": True},
 }
 YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 2.0, "original_max_position_embeddings": LONGEST // 2}
+LLAMA3 = YARN | {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
 VISION = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
 SPECIAL_TOKENS = {
     "image_token_id": 252,
@@ -55,6 +56,7 @@ SPECIAL_TOKENS = {
 }
 
 CONFIGS = {
+    "llama3": ("LlamaForCausalLM", DENSE | {"rope_parameters": LLAMA3}),
     "qwen3": ("Qwen3ForCausalLM", DENSE),
     "qwen3-moe": ("Qwen3MoeForCausalLM", DENSE | EXPERTS | {"norm_topk_prob": True, "rope_parameters": YARN}),
     "qwen3-next": ("Qwen3NextForCausalLM", HYBRID | EXPERTS | SHARED_EXPERT),
@@ -64,6 +66,10 @@ CONFIGS = {
     "qwen3.5-vision": (
         "Qwen3_5ForConditionalGeneration",
         {"text_config": HYBRID | THREE_AXES, "vision_config": VISION, **SPECIAL_TOKENS},
+    ),
+    "qwen3.5-moe-vision": (
+        "Qwen3_5MoeForConditionalGeneration",
+        {"text_config": HYBRID | THREE_AXES | EXPERTS | SHARED_EXPERT, "vision_config": VISION, **SPECIAL_TOKENS},
     ),
 }
 

@@ -98,9 +98,14 @@ class Group:
     def gathering(self) -> tuple[Tensor, Tensor]:
         """The fallback's slots, and its mask of what is visible."""
         width = max(self.bounds)
-        return dense_attention.slots(self.block_table, self.lengths.clamp(max=width), BLOCK_SIZE, width), self._visible(
-            width
-        )
+        slots = dense_attention.slots(self.block_table, self.lengths.clamp(max=width), BLOCK_SIZE, width)
+        return slots, self._visible(width)
+
+    def within(self, blocks: int) -> list["Group"]:
+        """Parts that each read at most so many blocks. The operator counts a shared prefix once for each sequence."""
+        if self._blocks <= blocks or len(self.rows) == 1:
+            return [self]
+        return [part for half in self._halves for part in half.within(blocks)]
 
     def spread(self, tokens: Tensor) -> Tensor:
         taken = tokens[self._run].contiguous() if self._run else tokens[self._padded[0]]
@@ -112,6 +117,14 @@ class Group:
         else:
             places, real = self._padded
             tokens[places[real]] = rectangle.flatten(0, 1)[real]
+
+    @cached_property
+    def _blocks(self) -> int:
+        return int(np.ceil(np.array(self.bounds) / BLOCK_SIZE).sum())
+
+    @cached_property
+    def _halves(self) -> list["Group"]:
+        return [Group(self.batch, rows) for rows in np.array_split(self.rows, 2)]
 
     @cached_property
     def _run(self) -> slice | None:
@@ -149,11 +162,11 @@ def paged_attention(
     operators.npu_scatter_pa_kv_cache(
         key[:tokens].contiguous(), value[:tokens].contiguous(), keys, values, batch.half_block_slots, cache_mode="Norm"
     )
-    if not _operator_takes(query, key, batch):
+    if not _operator_takes(query, keys, batch):
         for group in batch.dense_groups:
             group.collect(dense_attention.attend(group.spread(query), keys, values, *group.gathering, scale), out)
         return
-    for group in batch.groups:
+    for group in (part for whole in batch.groups for part in whole.within(len(keys))):
         sparse_mode, mask = group.masking
         attended, _ = operators.npu_fused_infer_attention_score(
             group.spread(query),
@@ -173,10 +186,11 @@ def paged_attention(
         group.collect(attended, out)
 
 
-def _operator_takes(query: Tensor, key: Tensor, batch: Batch) -> bool:
+def _operator_takes(query: Tensor, keys: Tensor, batch: Batch) -> bool:
     _, heads, size = query.shape
-    fits = size % 16 == 0 and size <= 512 and heads * size < 65535 and heads <= min(256, 64 * key.shape[1])
-    return fits and query.dtype != torch.float32 and int(batch.bounds.max()) <= 262144
+    fits = size % 16 == 0 and size <= 512 and heads * size < 65535 and heads <= min(256, 64 * keys.shape[2])
+    reaches = keys.numel() <= MOST_CACHE_ELEMENTS and int(batch.bounds.max()) <= 262144
+    return fits and reaches and query.dtype != torch.float32
 
 
 def _magnitude(counts: NDArray[np.int32]) -> NDArray[np.int32]:

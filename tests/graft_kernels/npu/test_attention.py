@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graft_kernels.npu import host
+from graft_kernels.npu import attention, host
 from graft_kernels.npu.attention import BLOCK_SIZE, Batch, paged_attention
 
 HEADS, KV_HEADS, BLOCKS_EACH, SCALE = 4, 2, 5, 0.2
@@ -55,3 +55,29 @@ def test_ragged_batches(dtype, size, fused, sequences, unsure):
     tolerance = 1e-5 if dtype == torch.float32 else 2e-2
     torch.testing.assert_close(out[:-2].float(), torch.cat(expected), atol=tolerance, rtol=tolerance)
     assert (host.calls["npu_fused_infer_attention_score"] > before) == fused
+
+
+def decode_after_one_prefix(sequences):
+    """The operator's calls. Each sequence reads the same 3 blocks, and one of its own."""
+    torch.manual_seed(0)
+    own = torch.arange(sequences) + 4
+    table = torch.cat([torch.tensor([1, 2, 3]).expand(sequences, -1), own[:, None]], dim=1).int()
+    cache = torch.randn(sequences + 4, 2, BLOCK_SIZE, KV_HEADS, 16).bfloat16()
+    tokens = [torch.randn(sequences, heads, 16).bfloat16() for heads in (HEADS, KV_HEADS, KV_HEADS)]
+    lengths = torch.full([sequences], 3 * BLOCK_SIZE + 1).int()
+    batch = Batch(np.arange(sequences + 1), lengths, lengths.numpy(), table, own * BLOCK_SIZE)
+    out, expected = torch.zeros_like(tokens[0]), torch.zeros(tokens[0].shape)
+    before = host.calls["npu_fused_infer_attention_score"]
+    paged_attention(*tokens, cache, batch, SCALE, out)
+    paged_attention(*(part.float() for part in tokens), cache.float(), batch, SCALE, expected)
+    torch.testing.assert_close(out.float(), expected, atol=2e-2, rtol=2e-2)
+    return host.calls["npu_fused_infer_attention_score"] - before
+
+
+def test_sequences_that_together_read_more_blocks_than_the_cache_has():
+    assert [decode_after_one_prefix(sequences) for sequences in (3, 7, 17)] == [1, 2, 2]
+
+
+def test_a_cache_that_the_operator_cannot_address_takes_the_fallback(monkeypatch):
+    monkeypatch.setattr(attention, "MOST_CACHE_ELEMENTS", 1000)
+    assert decode_after_one_prefix(3) == 0

@@ -56,6 +56,8 @@ def npu_fused_infer_attention_score(
     require(heads == num_heads <= min(256, 64 * num_key_value_heads), "at most 256 heads, and 64 to a key head")
     require(len(block_table) == len(actual_seq_lengths) == len(actual_seq_lengths_kv) == batch, "one batch size")
     require(longest <= block_table.shape[1] * block_size, "a block table that covers the longest sequence")
+    read = sum(-(-length // block_size) for length in actual_seq_lengths_kv)
+    require(read <= len(key), "no fewer blocks in the cache than the sequences have together")
     require(span > 1 or longest <= 262144, "at most 262,144 keys for a single token")
 
     lengths, queries = torch.tensor(actual_seq_lengths_kv), torch.tensor(actual_seq_lengths)

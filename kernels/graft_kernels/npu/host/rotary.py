@@ -9,6 +9,7 @@ from graft_kernels.npu.host.limits import FLOATS, require, require_dtype
 def npu_rotary_mul(self: Tensor, r1: Tensor, r2: Tensor) -> Tensor:
     require_dtype(FLOATS, self=self, r1=r1, r2=r2)
     require(self.ndim == r1.ndim == r2.ndim == 4, "four dimensions")
+    require(max(self.shape[:2]) < 1000, "fewer than 1,000 sequences and heads")
     require(self.shape[-1] < 896 and self.shape[-1] % 2 == 0, "an even head size below 896")
     return _rotate(self, r1, r2)
 
@@ -21,20 +22,16 @@ def npu_mrope(
     head_size: int,
     *,
     mrope_section: list[int] | None = None,
-    cache_mode: str | None = "default",
 ) -> tuple[Tensor, Tensor]:
     require_dtype(FLOATS, query=query, key=key, cos_sin_cache=cos_sin_cache)
     require_dtype((torch.int32, torch.int64), positions=positions)
     require(query.ndim == key.ndim == cos_sin_cache.ndim == 2, "a query, key and cache of two dimensions")
+    # torch_npu's manual allows any sections, but CANN has a short list of them, which differs between its releases.
+    require(positions.ndim == 1 and mrope_section == [0, 0, 0], "one row of positions and no sections (here)")
     width = cos_sin_cache.shape[1]
     require(width * query.itemsize % 64 == 0, "a multiple of 32 rotated features, or of 16 in float32")
 
-    angles = cos_sin_cache[positions].view(*positions.shape, 2, -1)
-    if positions.ndim == 2:
-        require(mrope_section and len(mrope_section) == len(positions) == 3, "three sections and rows of positions")
-        assert mrope_section
-        require(sum(mrope_section) == width // 2, "sections that add up to half the rotated features")
-        angles = angles.gather(0, _axes(mrope_section, cache_mode).expand_as(angles[:1]))[0]
+    angles = cos_sin_cache[positions].view(len(positions), 2, -1)
     cos, sin = torch.cat([angles, angles], dim=-1).chunk(2, dim=1)
 
     def turn(x: Tensor) -> Tensor:
@@ -44,15 +41,6 @@ def npu_mrope(
         return torch.cat([_rotate(heads[..., :width], cos, sin), heads[..., width:]], dim=-1).flatten(1)
 
     return turn(query), turn(key)
-
-
-def _axes(sections: list[int], cache_mode: str | None) -> Tensor:
-    """Which row of the positions each frequency takes."""
-    lengths = torch.tensor(sections)
-    if cache_mode != "interleave":
-        return torch.repeat_interleave(lengths)
-    frequency = torch.arange(sum(sections))
-    return torch.where(frequency // 3 < lengths[frequency % 3], frequency % 3, 0)
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
