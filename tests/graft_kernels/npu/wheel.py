@@ -33,9 +33,11 @@ def read(name):
 
 
 @functools.cache
-def schemas():
-    declared = yaml.load(read("csrc/aten/npu_native_functions_by_codegen.yaml"), yaml.CSafeLoader)["custom"]
-    return {entry["func"].partition("(")[0]: entry["func"] for entry in declared}
+def schemas(kind="custom"):
+    """Of torch_npu's own operators, or of those of PyTorch that are `supported`."""
+    declared = yaml.load(read("csrc/aten/npu_native_functions_by_codegen.yaml"), yaml.CSafeLoader)[kind]
+    found = (entry if isinstance(entry, str) else entry["func"] for entry in declared)
+    return {schema.partition("(")[0]: schema for schema in found}
 
 
 def shape_functions():
