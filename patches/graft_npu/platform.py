@@ -24,7 +24,6 @@ class NpuPlatform(Platform):
     ray_device_key = "NPU"
     device_control_env_var = "ASCEND_RT_VISIBLE_DEVICES"
     ray_noset_device_env_vars: ClassVar = ["RAY_EXPERIMENTAL_NOSET_ASCEND_RT_VISIBLE_DEVICES"]
-    additional_env_vars: ClassVar = ["GRAFT_DEVICE", "GRAFT_DISABLE", "GRAFT_VLLM_VERSION"]
 
     # Configuration
 

@@ -17,10 +17,10 @@ DRAFT_ARCHITECTURES = {"Eagle3LlamaForCausalLM", "Qwen3NextMTP", "Qwen3_5MTP", "
 SPECULATION = {"draft_model", "eagle3", "mtp"}
 
 
-def refuse(features: Mapping[str, object]) -> None:
+def refuse(features: Mapping[str, object], error: type[Exception] = ValueError) -> None:
     """Raise if any of the named features is in use."""
     if used := [name for name, in_use in features.items() if in_use]:
-        raise ValueError(f"graft_npu does not support {'; '.join(used)}")
+        raise error(f"graft_npu does not support {'; '.join(used)}")
 
 
 def check(config: Any) -> None:
@@ -29,7 +29,14 @@ def check(config: Any) -> None:
 
 
 def check_request(params: Any) -> None:
-    refuse({"thinking_token_budget": getattr(params, "thinking_token_budget", None) is not None})
+    refuse_request({"thinking_token_budget": getattr(params, "thinking_token_budget", None) is not None})
+
+
+def refuse_request(features: Mapping[str, object]) -> None:
+    """The server passes on only this kind of error. Any other is its own fault, with no reason given."""
+    from vllm.exceptions import VLLMValidationError
+
+    refuse(features, VLLMValidationError)
 
 
 def _model(model: Any) -> dict[str, object]:
@@ -70,6 +77,7 @@ def _engine(config: Any) -> dict[str, object]:
         "batch-sharded sampling": parallel.enable_batch_sharded_sampling,
         "watermarking": config.watermark_config,
         "VLLM_BATCH_INVARIANT": envs.VLLM_BATCH_INVARIANT,
+        "VLLM_DISTRIBUTED_USE_SPLIT_GROUP, which needs NCCL": envs.VLLM_DISTRIBUTED_USE_SPLIT_GROUP,
     }
 
 

@@ -62,6 +62,27 @@ def test_the_npu_stream_says_whether_a_graph_is_being_captured(line):
     assert line.call(capturing) == ([False, False], [True, True])
 
 
+def follows_a_switch_of_streams():
+    import vllm.plugins
+    from vllm.utils import torch_utils
+
+    from graft_kernels import npu
+
+    vllm.plugins.load_general_plugins()
+    torch_utils.current_stream()
+    other = torch.cuda.Stream()
+    with torch.cuda.stream(other):
+        npu.runtime().current_stream = lambda: other  # Host mode has only one.
+        return torch_utils.current_stream() is other
+
+
+@pytest.mark.slow
+def test_vllm_knows_the_current_stream(lines):
+    line = lines(PINNED)
+    assert line.call(follows_a_switch_of_streams)
+    assert not line.call(follows_a_switch_of_streams, env={"GRAFT_DISABLE": "vllm.*:current_stream"})
+
+
 def pinned_memory_is_read_in_place():
     import vllm.plugins
     from vllm.utils import platform_utils

@@ -49,6 +49,21 @@ def test_tensor_parallel_on_ray(lines, tiny, version, ranks):
     assert run.runners == [V1 if version == OLDER else V2] * ranks
 
 
+def variables_for_ray_workers():
+    import vllm.plugins
+
+    vllm.plugins.load_general_plugins()
+    from vllm.v1.executor import ray_executor_v2
+
+    return set(ray_executor_v2.get_driver_env_vars(worker_specific_vars=ray_executor_v2.WORKER_SPECIFIC_ENV_VARS))
+
+
+def test_ray_workers_keep_their_own_visible_devices(lines):
+    line, env = lines(PINNED), {"ASCEND_RT_VISIBLE_DEVICES": "1", "HCCL_BUFFSIZE": "200"}
+    assert line.call(variables_for_ray_workers, env=env) & set(env) == {"HCCL_BUFFSIZE"}
+    assert line.call(variables_for_ray_workers, env=env | {"GRAFT_DISABLE": "*get_driver_env_vars"}) >= set(env)
+
+
 def log_who_receives():
     """Print the rank of each worker that waits for sampled tokens."""
     import vllm.plugins

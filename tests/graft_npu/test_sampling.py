@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from graft_npu.runner.sampling import draw, uniform
-from tests.graft_npu.engines import MTP, PROMPTS, generate
-from tests.graft_npu.lines import ON_NPU, PINNED, Line
+from tests.graft_npu.conftest import Runner
+from tests.graft_npu.engines import MTP, PROMPTS, generate, prompt
+from tests.graft_npu.lines import OLDER, ON_NPU, PINNED, Line
 
 
 def assert_distributed(tokens, probabilities):
@@ -49,6 +50,13 @@ def test_sampled_drafts_keep_the_models_distribution(runner, tiny):
     assert run.acceptance[0]
     assert run.tokens(1) == run.tokens()[:8], "a seed gives the same tokens in another batch"
     assert len(set(map(tuple, run.tokens(2)))) > 1
+
+
+@pytest.mark.slow
+def test_a_seed_gives_the_same_tokens_however_its_prompt_is_chunked(runner, tiny):
+    seeded, others = (PROMPTS[3], {"temperature": 1, "seed": 5}), [PROMPTS[0], prompt(80)]
+    run = runner.generate(tiny("qwen3.5").path, [seeded], [*others, seeded])
+    assert run.tokens(0)[0] == run.tokens(1)[-1]
 
 
 def every_parameter(plain):
@@ -99,6 +107,24 @@ def test_parameters_and_drafts_equal_upstreams_kernels(lines, tiny):
         steps = zip(mine.logprobs + mine.prompt_logprobs, reference.logprobs + reference.prompt_logprobs, strict=True)
         for step, expected in steps:
             assert possible(step) == pytest.approx(possible(expected), abs=1e-4)
+
+
+def run_what_the_older_line_takes(path, plain, **options):
+    refused = {"logit_bias", "logprob_token_ids"} if options else set()
+    greedy = every_parameter(plain)[:-1]  # The runners seed their draws differently.
+    requests = [(tokens, changes) for tokens, changes in greedy if refused.isdisjoint(changes)]
+    return generate(path, requests, skip_tokenizer_init=False, **options).tokens()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, MTP], ids=["plain", "mtp"])
+def test_parameters_give_the_same_tokens_on_the_older_line(lines, tiny, options):
+    pytest.importorskip("lmformatenforcer", reason="vLLM 0.33 imports it for any grammar")
+    path = tiny("qwen3.5").path
+    (plain,) = lines(PINNED).call(generate, path, PROMPTS[:1]).outputs[0]
+    runners = [Runner(lines(PINNED), v2=True), Runner(lines(OLDER), v2=True), Runner(lines(OLDER), v2=False)]
+    expected, *older = (runner.call(run_what_the_older_line_takes, path, plain, **options) for runner in runners)
+    assert older == [expected] * 2
 
 
 def possible(logprobs):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.graft_npu.engines import MTP, SMALL, generate
-from tests.graft_npu.lines import PINNED, CallError
+from tests.graft_npu.conftest import Runner
+from tests.graft_npu.engines import MTP, PROMPTS, SMALL, generate
+from tests.graft_npu.lines import OLDER, PINNED, CallError
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +45,18 @@ def refusals(path):
 def test_settings(line, tiny):
     for name, message in line.call(refusals, tiny("qwen3.5-moe").path).items():
         assert f"graft_npu does not support {name}" in message
+
+
+def test_a_variable(lines, tiny):
+    variable = "VLLM_DISTRIBUTED_USE_SPLIT_GROUP"
+    with pytest.raises(CallError, match=f"graft_npu does not support {variable}"):
+        lines(PINNED).call(generate, tiny("qwen3").path, env={variable: "1"})
+
+
+def test_a_request_that_would_stop_the_v1_runner(lines, tiny):
+    requests = [(PROMPTS[0], {"logprob_token_ids": [1, 2, 3], "logprobs": 3})]
+    with pytest.raises(CallError, match="VLLMValidationError: graft_npu does not support logprob_token_ids"):
+        Runner(lines(OLDER), v2=False).generate(tiny("qwen3.5").path, requests, **MTP)
 
 
 def test_a_kind_of_attention(lines, tiny):

@@ -40,6 +40,24 @@ for target, name in FUNCTIONS.items():
 for target, name in CLASSES.items():
     patches.replace(target, by=f"graft_npu.streams:{name}", why=f"On Ascend this is torch.npu.{name}", when=has_device)
 
+patches.replace(
+    "vllm.utils.torch_utils:current_stream",
+    by=_from_runtime("current_stream"),
+    why="vLLM remembers the stream last given to torch.cuda.set_stream, which torch.npu's switches do not pass",
+    when=has_device,
+)
+
+
+@patches.wrap(
+    "vllm.v1.executor.ray_env_utils:get_driver_env_vars",
+    why="Ray's workers would get the driver's ASCEND_RT_VISIBLE_DEVICES, which can hide the NPUs that Ray gave them",
+    until="vLLM holds back Platform.device_control_env_var, as it does CUDA_VISIBLE_DEVICES",
+)
+def keep_visible_devices_local(original: Callable[[set[str]], Any], worker_specific_vars: set[str]) -> Any:
+    from vllm.platforms import current_platform
+
+    return original(worker_specific_vars | {current_platform.device_control_env_var})
+
 
 @patches.replace(
     "vllm.utils.platform_utils:is_uva_available",
