@@ -13,7 +13,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 # Releases that suit both lines, and what only the older one needs.
-SHARED = ["torch==2.14.*", "torchvision==0.29.*", "transformers>=5.18,<5.21", "orjson>=3.11.6"]
+SHARED = [
+    "torch==2.14.*",
+    "torchvision==0.29.*",
+    "transformers>=5.18,<5.21",
+    "orjson>=3.11.6",
+    "lm-format-enforcer==0.11.3",
+]
 
 
 def pip_install(*arguments: str) -> None:
