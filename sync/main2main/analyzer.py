@@ -9,7 +9,7 @@ from main2main import cores, verdicts
 from main2main.changes import Place
 from main2main.examination import Examination, Purpose
 from main2main.findings import Finding, Kind, Role, Severity
-from main2main.index import terms
+from main2main.index import limits, terms
 from main2main.index.constructors import callable_of
 from main2main.index.definitions import Definition, Module
 from main2main.index.history import Archive, History
@@ -21,7 +21,6 @@ from main2main.signature import Signature
 from main2main.upstream import Revision, Upstream
 from main2main.uses.catalogue import Cataloguer, import_path
 
-_RECURSION = 4000
 _NO_PLUGIN = Snapshot(Library(str), {})
 
 
@@ -35,7 +34,7 @@ class Analyzer:
         self._cataloguer = Cataloguer(self._memo, self._progress)
         self._alone: dict[Revision, World] = {}
         self._is_cold = True
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION))
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.FRAMES))
 
     def check(
         self,

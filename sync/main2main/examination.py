@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from main2main.checks.moves import as_move, with_heir
 from main2main.checks.problem import Case, Problem
 from main2main.checks.relevance import Relevance
 from main2main.checks.stages import STAGES, Check, Stage
+from main2main.errors import BadInput
 from main2main.index import terms
 from main2main.index.diff import Diff
 from main2main.index.history import History
@@ -63,8 +65,21 @@ class Examination:
     def __post_init__(self) -> None:
         self._worlds = Worlds(self.history.archive, self.catalogue.snapshot)
         self._blame = Blame(self.history, self._worlds)
+        self._job: _Job | None = None
 
     def verdicts(self) -> Iterator[Verdict]:
+        with self._refusing_long_chains():
+            yield from self._verdicts()
+
+    @contextmanager
+    def _refusing_long_chains(self) -> Iterator[None]:
+        try:
+            yield
+        except RecursionError:
+            where = f"{self._job.file}:{self._job.locations[0][0]}" if self._job else "the plugin"
+            raise BadInput(f"{where} leads through too long a chain of aliases, imports or base classes") from None
+
+    def _verdicts(self) -> Iterator[Verdict]:
         if self.purpose is Purpose.OUTLIVED:
             for file, use, locations in self.catalogue.all(Patch):
                 yield from (Verdict(file, locations, each) for each in patches.outlived(use, self._case().new))
@@ -91,14 +106,16 @@ class Examination:
             if way:
                 self.progress = lambda stage, done, total: None
                 self.history.archive.reconnect()
-            return list(self._run(jobs[edges[way] : edges[way + 1]], {}))
+            with self._refusing_long_chains():
+                return list(self._run(jobs[edges[way] : edges[way + 1]], {}))
 
         return itertools.chain.from_iterable(cores.share(run, range(ways), meanwhile=lambda: None))
 
     def _run(self, jobs: list[_Job], moves: dict[Term, Term]) -> Iterator[Verdict]:
         case = self._case()
         guesser = Guesser(self.catalogue, case.old, self.history.diff) if self.purpose is Purpose.RANGE else None
-        for done, (file, use, locations, checks) in enumerate(jobs):
+        for done, job in enumerate(jobs):
+            file, use, locations, checks = self._job = job
             if done % 256 == 0:
                 self.progress("Checking", done, len(jobs))
             if not case.new.runs(use.guard):

@@ -1,5 +1,6 @@
 """Turns what the checks said about uses into findings at lines."""
 
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,7 +14,7 @@ from main2main.upstream import Revision
 from main2main.uses.catalogue import Catalogue
 from main2main.uses.records import Location
 
-_ACCEPT = re.compile(rb"#.*\bmain2main:\s*accept\b[\s:]*([^\s:#][^#]*)", re.IGNORECASE)
+_ACCEPT = re.compile(rb"\bmain2main:\s*accept\b[\s:]*([^\s:#][^#]*)", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -26,6 +27,7 @@ class Verdict(NamedTuple):
 def findings(plugin: Plugin, verdicts: Iterable[Verdict]) -> list[Finding]:
     """One for each place, kind and cause."""
     found: dict[object, Finding] = {}
+    reasons = functools.cache(lambda file: _accepted(plugin.files[file]))
     for file, locations, problem, cause in verdicts:
         if problem.elsewhere:
             file, locations = problem.elsewhere[0], [problem.elsewhere[1]]
@@ -44,7 +46,7 @@ def findings(plugin: Plugin, verdicts: Iterable[Verdict]) -> list[Finding]:
                 problem.new,
                 cause,
                 problem.change,
-                accepted=_accepted(plugin.files[file], site),
+                accepted=reasons(file).get(line) or reasons(file).get(span.line),
             )
             # A call's message lists all that is wrong with its arguments, while a class may lack several methods.
             aspect = None if isinstance(problem.change, SignatureChanged) else problem.kind
@@ -79,9 +81,8 @@ def _followed_by(text: str, more: str) -> str:
     return text if more in text else f"{text}\n{more}".lstrip()
 
 
-def _accepted(source: bytes, site: Site) -> str | None:
-    if b"main2main" not in source.lower():
-        return None
-    lines = source.splitlines()
-    comments = filter(None, (_ACCEPT.search(lines[number - 1]) for number in (site.line, site.span.line)))
-    return next((comment[1].decode(errors="replace").strip() for comment in comments), None)
+def _accepted(source: bytes) -> dict[int, str]:
+    """The reasons that comments give, by line."""
+    lines = source.splitlines() if b"main2main" in source.lower() else []
+    comments = (_ACCEPT.search(line.partition(b"#")[2]) for line in lines)
+    return {number: each[1].decode(errors="replace").strip() for number, each in enumerate(comments, 1) if each}

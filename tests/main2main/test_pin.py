@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from main2main.errors import BadInput
-from main2main.pin import find_pin, find_release
+from main2main.pin import Pin, find_pin, find_release
 from main2main.upstream.clone import Clone
 from tests.main2main.repos import Repo, make_upstream
 
@@ -56,8 +60,8 @@ def test_a_pin_that_is_asked_for_must_exist_in_the_plugin(tmp_path, upstream):
 def test_detects_the_pin_and_release_in_dot_github(tmp_path, upstream):
     Repo(tmp_path).write({".github/vllm-main-verified.commit": "main", ".github/vllm-release-tag.commit": "v1.0.0\n"})
     assert find_pin(tmp_path, None, upstream).revision == upstream.newest()
-    for given in (None, "1.0.0", ".github/vllm-release-tag.commit"):
-        assert find_release(tmp_path, given, upstream).release == "1.0.0"
+    for named in (None, "1.0.0", ".github/vllm-release-tag.commit"):
+        assert find_release(tmp_path, named, upstream).release == "1.0.0"
     assert find_release(tmp_path, "none", upstream) is None
 
 
@@ -72,6 +76,20 @@ def test_a_pin_on_another_branch_is_found_in_a_clone(tmp_path, upstream):
     origin.git("switch", "-qc", branch)
     origin.commit({"VLLM_STABLE_COMMIT": "v1.0.0\n"})
     origin.git("clone", "-q", "-b", "main", ".", tmp_path / "clone")
-    for given in (None, f"{branch}:VLLM_STABLE_COMMIT"):
-        pin = find_pin(tmp_path / "clone", given, upstream)
+    for named in (None, f"{branch}:VLLM_STABLE_COMMIT"):
+        pin = find_pin(tmp_path / "clone", named, upstream)
         assert (pin.branch, pin.path, pin.revision.release) == (branch, "VLLM_STABLE_COMMIT", "1.0.0")
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([b"v1", b"#", b" ", b"\n", b"\r", b"\0", b"\xef\xbb\xbf", b"\xff"]), max_size=8))
+def test_any_pin_is_refused_or_moves_and_moves_back(pieces):
+    content = b"".join(pieces)
+    names = SimpleNamespace(resolve=lambda name: SimpleNamespace(id=name))
+    pin = Pin("pin", None, content, names)
+    try:
+        start = pin.revision
+    except BadInput:
+        return
+    moved = Pin("pin", None, pin.moved(SimpleNamespace(id="v2")), names)
+    assert (moved.revision.id, moved.moved(start)) == ("v2", content)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from main2main.index import terms
+from main2main.index import limits, terms
 from main2main.index.terms import Term
 from main2main.upstream import PACKAGE
 
@@ -140,7 +141,8 @@ class Recogniser:
                 return negated(self.read(operand))
             case ast.BoolOp(operator, values):
                 operands = tuple(map(self.read, values))
-                if all(operand == UNDECIDED for operand in operands):
+                # Flags that each use the last one twice would double the size of a condition at every line.
+                if all(operand == UNDECIDED for operand in operands) or len([*parts(operands)]) > limits.TESTS:
                     return UNDECIDED
                 return All(operands) if isinstance(operator, ast.And) else Not(All(tuple(map(negated, operands))))
             case ast.Compare(left, [operator], [right]):
@@ -188,14 +190,14 @@ class Recogniser:
         name = _name(call.func)
         match name, call.args:
             case "hasattr", [owner, ast.Constant(str(attribute))]:
-                return Has(terms.step(self.term(owner) or "?", attribute))
+                return Has(terms.spelt(self.term(owner) or "?", attribute))
             case "getattr", [owner, ast.Constant(str(attribute)), ast.Constant(None | False)]:
-                return All((Has(terms.step(self.term(owner) or "?", attribute)), UNDECIDED))
+                return All((Has(terms.spelt(self.term(owner) or "?", attribute)), UNDECIDED))
             case "find_spec", [ast.Constant(str(module))]:
                 return Has(terms.of_module(module))
             case "has", [ast.Constant(str(target)), *rest] if self.term(call.func) == "graft.has":
                 module, _, qualified = target.partition(":")
-                term = terms.step(terms.of_module(module), qualified) if qualified else terms.of_module(module)
+                term = functools.reduce(terms.spelt, qualified.split(".") if qualified else (), terms.of_module(module))
                 match [*rest, *(keyword.value for keyword in call.keywords)]:
                     case [ast.Constant(str(parameter))]:
                         return All((Has(term), Takes(term, parameter)))

@@ -19,15 +19,17 @@ from main2main.signature import Signature
 
 Part = TypeVar("Part", bound="Source")
 
-_DEFINES = re.compile(r"(?:[ \t]*@(?:.*\n)+?)??[ \t]*(?:async +)?(def|class) +(\w+)")
-_ACCESSORY = re.compile(r"^\s*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
+_ACCESSORY = re.compile(r"^[ \t]*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
 # Apart, each pattern starts with a literal, which makes the search several times quicker.
 _MAY_STORE = [
-    re.compile(r"self\.(\w++)(?=\s*(?::|=[^=])|(?:,\s*[\w.*]*+)*+\s*\)? = )"),
+    re.compile(r"self\.(\w++)(?=\s*(?::|=[^=])|(?:,\s*[\w.*]*+){0,100}+\s*\)? = )"),
     re.compile(r"cls\.(\w++)(?=\s*(?::|=[^=]))"),
-    re.compile(r"""register_\w+\(\s*["'](\w+)"""),
+    re.compile(r"""register_\w{1,40}\(\s*["'](\w+)"""),
     re.compile(r"""setattr\(\s*self,\s*["'](\w+)"""),
 ]
+_WORD = re.compile(r"\w+|\*")
+_LONG, _MANY = 200_000, 500
+"""A source of more characters, or statements, gets an index. A smaller one is quicker searched for each name."""
 
 
 class Entry(NamedTuple):
@@ -56,6 +58,13 @@ class Source:
     @cached_property
     def is_upstream(self) -> bool:
         return terms.is_upstream(self.term)
+
+    def mentions(self, name: str) -> bool:
+        return name in (self._words if len(self.text) > _LONG else self.text)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(_WORD.findall(self.text))
 
     def reader(self, scope: Term = UNKNOWN, owner: Term = UNKNOWN) -> Reader:
         return Reader(self.module, self.package, scope or self.term, self.enclosing, owner)
@@ -100,7 +109,7 @@ class Scope(Source):
         definitions: dict[str, Class | Function] = {}
         statements: list[Statement] = []
         for text in outline.statements(self.body):
-            if match := _DEFINES.match(text):
+            if match := outline.DEFINES.match(text):
                 if match[2] not in definitions or not _ACCESSORY.search(match[0]):
                     term = step(self.term, match[2])
                     is_class = match[1] == "class"
@@ -129,18 +138,28 @@ class Scope(Source):
     def _entries(self) -> dict[str, Entry | None]:
         return {}
 
+    @cached_property
+    def _statements_by_name(self) -> dict[str, list[Statement]]:
+        found: dict[str, list[Statement]] = {}
+        for statement in self.statements:
+            for name in statement.entries:
+                found.setdefault(name, []).append(statement)
+        return found
+
     def get(self, name: str) -> Entry | None:
         if name not in self._entries:
-            self._entries[name] = self._find(name) if name in self.text else None
+            self._entries[name] = self._find(name) if self.mentions(name) else None
         return self._entries[name]
 
     def _find(self, name: str) -> Entry | None:
         if definition := self.definitions.get(name):
             return Entry(((definition, ()),))
-        found = [each.entries[name] for each in self.statements if name in each.text and name in each.entries]
+        statements = self._statements_by_name.get(name, []) if len(self.statements) > _MANY else self.statements
+        found = [each.entries[name] for each in statements if each.mentions(name) and name in each.entries]
         if not found:
             return None
-        return Entry(sum((each.definitions for each in found), ()), sum((each.bindings for each in found), ()))
+        definitions = tuple(definition for each in found for definition in each.definitions)
+        return Entry(definitions, tuple(binding for each in found for binding in each.bindings))
 
     @cached_property
     def names(self) -> set[str]:
@@ -197,7 +216,7 @@ class Definition(Source):
     @cached_property
     def decorators(self) -> list[str]:
         """Their last names, without arguments."""
-        return [name.rpartition(".")[2] for name in re.findall(r"(?m)^\s*@([\w.]+)", self.text[: self._header_end])]
+        return [name.rpartition(".")[2] for name in re.findall(r"(?m)^[ \t]*@([\w.]+)", self.text[: self._header_end])]
 
     @property
     def body(self) -> str:
@@ -207,7 +226,10 @@ class Definition(Source):
 
     @property
     def source(self) -> str:
-        return textwrap.dedent(re.sub(r"(?:\n[ \t]*(?:#.*)?)*\Z", "\n", self.text, count=1))
+        lines = self.text.split("\n")
+        while lines[-1].lstrip()[:1] in "#":
+            lines.pop()
+        return textwrap.dedent("\n".join(lines) + "\n")
 
 
 class Class(Definition, Scope):
@@ -253,8 +275,9 @@ class Function(Definition):
 
     @cached_property
     def _parameters(self) -> str:
-        header = self.text[self.text.index("def ") : self._header_end]
-        return "".join(outline.code_only(header[header.index("(") :]).split()).replace(",)", ")")
+        named = outline.DEFINES.match(self.text)
+        header = self.text[named.end() if named else 0 : self._header_end]
+        return "".join(outline.code_only(header).split()).replace(",)", ")")
 
     @property
     def returns(self) -> ast.expr | None:

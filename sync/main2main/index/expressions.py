@@ -85,7 +85,7 @@ class Expressions:
                 case [ast.Constant(str(module))]:
                     return terms.of_module(module)
                 case [owner, ast.Constant(str(name)), *_]:
-                    return step(argument(owner), name)
+                    return terms.spelt(argument(owner), name)
         return step(callee, terms.CALL)
 
     def other(self, node: ast.expr) -> Term:

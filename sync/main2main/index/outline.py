@@ -16,11 +16,14 @@ _STRING = (
     r"'(?:[^'\\\n]++|\\.)*+'"
 )
 _COMMENT = r"#[^\n]*+"
-_PROSE = re.compile(f"{_COMMENT}|{_STRING}", re.DOTALL)
-_OPENS_BLOCK = re.compile(rf"""{_COMMENT}|{_STRING}|(:)[ \t]*+(?:{_COMMENT})?\n""", re.DOTALL)
+_NOT_CODE = rf"{_COMMENT}|{_STRING}|\\."
+_PROSE = re.compile(_NOT_CODE, re.DOTALL)
+_OPENS_BLOCK = re.compile(rf"{_NOT_CODE}|(:)[ \t]*+(?:{_COMMENT})?\n", re.DOTALL)
+_DECORATORS = rf"""[ \t]*+@(?>[^\n#"'\\]++|{_NOT_CODE}|.)*?\n"""
+DEFINES = re.compile(rf"(?:{_DECORATORS})??[ \t]*+(?:async[ \t]+)?(def|class)[ \t]+(\w+)", re.DOTALL)
+"""Matches a definition up to its name."""
 _INDENT = re.compile(r"^[ \t]*(?=[^\s#])", re.MULTILINE)
-_BRACKET = re.compile(rf"{_COMMENT}|{_STRING}|([()])", re.DOTALL)
-
+_BRACKET = re.compile(rf"{_NOT_CODE}|([()])", re.DOTALL)
 
 _ROUND = bytes.maketrans(b"[{", b"((")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
@@ -29,7 +32,7 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
 @functools.cache
 def _statement(indent: str) -> re.Pattern[str]:
     start = rf"{indent}(?![\s#)\]}}]|(?:else|elif|except|finally)\b)"
-    return re.compile(rf"""(?:[^\n#"'\\]++|\n(?!{start})|{_COMMENT}|{_STRING}|\\.|["'])*+\n?""", re.DOTALL)
+    return re.compile(rf"""(?:[^\n#"'\\]++|\n(?!{start})|{_NOT_CODE}|["'])*+\n?""", re.DOTALL)
 
 
 def _depth(code: str) -> int:
@@ -37,8 +40,9 @@ def _depth(code: str) -> int:
     return 2 * brackets.count(b"(") - len(brackets)
 
 
-def _is_open(text: str) -> bool:
-    return _depth(text) != 0 and _depth(code_only(text)) > 0
+def _open_after(text: str, before: int) -> int:
+    """How many brackets are open after the text."""
+    return max(before + _depth(code_only(text)), 0) if before or _depth(text) else 0
 
 
 def code_only(text: str) -> str:
@@ -54,37 +58,41 @@ def indent_of(text: str) -> str:
 def statements(block: str) -> list[str]:
     """The outermost statements of a block. A definition keeps its decorators, and an `if` its `else`."""
     indent = indent_of(block)
-    found, held, decorated = [], "", False
+    found, start, end, depth, decorated = [], 0, 0, 0, False
     for piece in _statement(indent).findall(block):
-        if not held or (decorated and not _is_open(held)):
+        if not depth:
             decorated = piece.startswith("@", len(indent))
-        held += piece
-        if held and not decorated and not _is_open(held):
-            found.append(held)
-            held = ""
+        end, depth = end + len(piece), _open_after(piece, depth)
+        if end > start and not decorated and not depth:
+            found.append(block[start:end])
+            start = end
     return found
 
 
 def header_end(definition: str) -> int | None:
     """Where the body of a `def` or `class` starts. None if it is all on one line."""
-    ends = (match.end() for match in _OPENS_BLOCK.finditer(definition) if match[1])
-    return next((end for end in ends if not _is_open(definition[:end])), None)
+    start = depth = 0
+    for end in (match.end() for match in _OPENS_BLOCK.finditer(definition) if match[1]):
+        start, depth = end, _open_after(definition[start:end], depth)
+        if not depth:
+            return end
+    return None
 
 
 def calls(text: str, name: str) -> list[ast.Call]:
     """The calls of anything with this name."""
+    closes: dict[int, int] = {}
+    opened: list[int] = []
+    for bracket in _BRACKET.finditer(text) if f"{name}(" in text else ():
+        if bracket[1] == "(":
+            opened.append(bracket.end())
+        elif bracket[1] and opened:
+            closes[opened.pop()] = bracket.end()
     found = []
-    for match in re.finditer(rf"{name}\(", text) if f"{name}(" in text else ():
-        if re.search(r"(\w|def |class )$", text[max(match.start() - 6, 0) : match.start()]):
-            continue
-        depth = 0
-        for bracket in _BRACKET.finditer(text, match.end() - 1):
-            depth += {"(": 1, ")": -1, None: 0}[bracket[1]]
-            if depth == 0:
-                match parse(text[match.start() : bracket.end()]):
-                    case [ast.Expr(ast.Call() as call)]:
-                        found.append(call)
-                break
+    for match in re.finditer(rf"(?<!def )(?<!class )\b{name}\(", text) if closes else ():
+        match parse(text[match.start() : closes.get(match.end(), 0)]):
+            case [ast.Expr(ast.Call() as call)]:
+                found.append(call)
     return found
 
 
@@ -94,6 +102,6 @@ def parse(text: str) -> list[ast.stmt]:
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(("if 1:\n" if indented else "\n") + text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError, MemoryError):
         return []
     return body[0].body if indented and isinstance(body[0], ast.If) else body

@@ -1,9 +1,10 @@
 """Follows a block of statements: what each name is bound to, and under which guard."""
 
 import ast
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from main2main.index import terms
 from main2main.index.conditions import (
@@ -21,6 +22,7 @@ from main2main.index.conditions import (
 )
 from main2main.index.expressions import Expressions, either
 from main2main.index.terms import UNKNOWN, Term, step
+from main2main.index.variables import Variables
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -42,10 +44,12 @@ class Binding(NamedTuple):
 
 
 class Reader(Expressions):
+    names: Variables
+
     def __init__(
         self, module: Term, package: Term, scope: Term, outer: Mapping[str, Term], owner: Term = UNKNOWN
     ) -> None:
-        super().__init__(module, {}, owner, outer)
+        super().__init__(module, Variables(), owner, outer)
         self.package = package
         """Where relative imports start."""
         self.scope = scope
@@ -59,9 +63,9 @@ class Reader(Expressions):
         self.flags: dict[str, Condition] = {}
 
     @property
-    def visible(self) -> dict[str, Term]:
+    def visible(self) -> Mapping[str, Term]:
         """What a definition nested here sees."""
-        return {**self.outer, **self.names}
+        return ChainMap(dict(self.names), cast(dict[str, Term], self.outer)) if self.outer else dict(self.names)
 
     def plain(self) -> Expressions:
         """Gives terms and does nothing else, so that it can look at an expression a second time."""
@@ -194,22 +198,22 @@ class Reader(Expressions):
             self.assume(condition)
 
     def branches(self, *ways: tuple[Condition, list[ast.stmt], ast.expr | None]) -> None:
-        before, changes = self.names, dict[str, Term]()
+        changes: dict[str, Term] = {}
         for condition, body, test in ways:
             if not body:
                 continue
-            self.names = dict(before)
-            narrowed = self.narrow(test)
-            with self.under(condition):
+            with self.names.branch() as assigned, self.under(condition):
+                narrowed = self.narrow(test)
                 self.block(body)
             if isinstance(body[-1], _EXITS):
                 continue
-            for name, value in self.names.items() - before.items() - narrowed.items():
+            for name, value in assigned.items() - narrowed.items():
                 earlier = changes.setdefault(name, value)
                 # Where the revision decides between two values, name the variable: the index will choose.
                 decided_here = condition is UNDECIDED or earlier == value
                 changes[name] = either(earlier, value) if decided_here else step(self.scope, name)
-        self.names = before | changes
+        for name, value in changes.items():
+            self.names[name] = value
 
     def narrow(self, test: ast.expr | None) -> dict[str, Term]:
         match test:

@@ -31,6 +31,11 @@ def step(term: Term, name: str) -> Term:
     return f"{term}.{name}" if 0 < len(term) < _LONGEST else UNKNOWN
 
 
+def spelt(term: Term, text: str) -> Term:
+    """An attribute that a string names, as in `getattr`. The string may be anything."""
+    return step(term, text) if text.isidentifier() else UNKNOWN
+
+
 def of_module(name: str) -> Term:
     return name.replace(".", "/")
 

@@ -103,7 +103,7 @@ class Truth:
             case [[(Function() as function, ())], []]:
                 return self.of(function.truth) if function.text.count("return ") == 1 else None
             case [[], [binding]] if binding.imported and not binding.guard:
-                return self._flag(binding.values[0])
+                return self.of(Flag(binding.values[0]))
             case [[], bindings] if f"global {terms.leaf(term)}" not in member.owner.text:
                 live = [binding for binding in bindings if self.allows(binding.guard)]
                 if not any(binding.guard or not isinstance(binding.truth, Fixed) for binding in bindings):

@@ -6,7 +6,8 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from main2main.index import terms
+from main2main.errors import BadInput
+from main2main.index import limits, terms
 from main2main.index.conditions import Guard
 from main2main.index.definitions import Class, Entry, Function, Module
 from main2main.index.reader import Binding
@@ -118,7 +119,7 @@ class World:
         """What the nearest class that says anything telling assigns to it."""
         vague: tuple[Value, ...] = ()
         for cls in classes:
-            if name not in cls.text:
+            if not cls.mentions(name):
                 continue
             entry = cls.get(name)
             if entry and entry.definitions and (getter := self.method([cls], name)):
@@ -162,7 +163,7 @@ class World:
 
     def inherited(self, classes: Iterable[Class], name: str) -> Member | None:
         for cls in classes:
-            if name in cls.text:
+            if cls.mentions(name):
                 entry = cls.get(name)
                 if entry and self._is_live(entry):
                     return Member(step(cls.term, name), cls, entry)
@@ -207,6 +208,8 @@ class World:
             merged = [each for chain in chains for each in chain if each is not cls]
             self._ancestry[cls] = [cls, *reversed(dict.fromkeys(reversed(merged)))]
             self._classes.pop(cls, None)
+            if len(self._ancestry[cls]) - 1 > limits.ANCESTORS:
+                raise BadInput(f"the class {terms.place(cls.term)} has more than {limits.ANCESTORS} ancestors")
         return self._ancestry[cls]
 
     def _chain(self, base: Term) -> Iterator[Class | Foreign]:

@@ -1,5 +1,6 @@
 """The uses of a whole plugin, and what only the whole can tell."""
 
+import functools
 import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -156,5 +157,10 @@ class Cataloguer:
 
 
 def import_path(plugin: Plugin, file: str) -> str:
-    folder, _, name = file.removeprefix(plugin.package_dir.removesuffix(plugin.package)).rpartition("/")
+    return _import_path(plugin.package_dir, file)
+
+
+@functools.cache  # A sync asks for each file several times a step.
+def _import_path(package_dir: str, file: str) -> str:
+    folder, _, name = file.removeprefix(package_dir[: package_dir.rfind("/") + 1]).rpartition("/")
     return f"{folder}/{name.removesuffix('.py')}".lstrip("/").replace(".", "_") + ".py"

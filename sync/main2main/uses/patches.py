@@ -45,7 +45,7 @@ def patch_in(
             return Patch(path_term(path), guard, Role.STRING, UNKNOWN, style, strict), name
         case [owner, ast.Constant(str(attribute)) as name, *rest] if terms.is_static(target := value(owner)):
             replacement = value(rest[0]) if rest and not is_mock else UNKNOWN
-            return Patch(step(target, attribute), guard, Role.STRING, replacement, style, strict), name
+            return Patch(terms.spelt(target, attribute), guard, Role.STRING, replacement, style, strict), name
     return None
 
 

@@ -6,11 +6,12 @@ import ast
 import importlib.util
 import warnings
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from main2main.findings import Role
-from main2main.index import terms
+from main2main.index import limits, terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard, negated
 from main2main.index.expressions import either
 from main2main.index.reader import Binding, Def, Reader
@@ -77,7 +78,12 @@ class _Scanner(Reader):
             location = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset, label or self.label
             self.found.uses[type(use)].setdefault(use, []).append(location)
 
-    def read(self, body: list[ast.stmt], visible: dict[str, Term] | None = None) -> None:
+    def assume(self, condition: Condition) -> None:
+        super().assume(condition)
+        if len(self.guard) > limits.TESTS:
+            raise ValueError(f"a line lies behind more than {limits.TESTS} tests")
+
+    def read(self, body: list[ast.stmt], visible: Mapping[str, Term] | None = None) -> None:
         """Definitions come last: when they run, the rest of their scope has."""
         self.block(body)
         names = self.visible if visible is None and self.definitions else visible or {}
@@ -164,7 +170,7 @@ class _Scanner(Reader):
             self.followed = target.value, target.attr
             owner = self.value(target.value)
             term = step(owner or "?", target.attr)
-            self.names.pop(term, None)
+            self.names.forget(term)
             if terms.is_static(owner):
                 self.record(Patch(term, self.guard, Role.ATTRIBUTE, values[0] if values else UNKNOWN), target)
             else:
@@ -242,7 +248,7 @@ class _Scanner(Reader):
                     self.record(Reference(terms.of_module(module), self.guard, Role.STRING), name)
                     return name
                 case "getattr", [owner, ast.Constant(str(attribute)) as name] if terms.is_static(plain(owner)):
-                    self.record(Reference(step(plain(owner), attribute), self.guard, Role.STRING), name)
+                    self.record(Reference(terms.spelt(plain(owner), attribute), self.guard, Role.STRING), name)
                 case "find_spec" | "has", [probed, *_]:
                     return probed
         return None
@@ -267,7 +273,8 @@ class _Scanner(Reader):
         if isinstance(node, ast.BoolOp):
             self.short_circuit(node)
         elif isinstance(node, (*_COMPREHENSIONS, ast.Lambda)):
-            self.nested(node)
+            with self.names.branch():
+                self.nested(node)
         elif isinstance(node, ast.NamedExpr):
             self.bind(node.target, [self.value(node.value)])
         elif isinstance(node, ast.Await):
@@ -299,10 +306,11 @@ class _Scanner(Reader):
         self.guard = outer
 
     def nested(self, node: Any) -> None:
-        outer = self.names, self.bindings, self.guard
-        self.names, self.bindings = dict(self.names), {}
+        outer = self.bindings, self.guard
+        self.bindings = {}
         if isinstance(node, ast.Lambda):
-            self.names |= {each.arg: f"?{each.arg}" for each in ast.walk(node.args) if isinstance(each, ast.arg)}
+            for name in (each.arg for each in ast.walk(node.args) if isinstance(each, ast.arg)):
+                self.names[name] = f"?{name}"
         for generator in getattr(node, "generators", ()):
             is_module, self.is_module = self.is_module, False
             self.iterate(generator.target, generator.iter)
@@ -312,4 +320,4 @@ class _Scanner(Reader):
                 self.assume(self.condition(test))
         for part in ("body", "elt", "key", "value"):
             self.look(getattr(node, part, None))
-        self.names, self.bindings, self.guard = outer
+        self.bindings, self.guard = outer

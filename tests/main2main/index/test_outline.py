@@ -28,6 +28,7 @@ PIECES = [
     "class A: b = 1\n",
     "class B(\n    A,\n):\n\tdef m(self):\n\t\tself.x = '''\n\tdef n(self): ...\n'''\n# aside\n\tc = 1\n",
     "elsewhere = 1\n",
+    '@one("""\ndef hidden(): ...\n""")\ndef\th(): ...\n',
 ]
 
 
