@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
-from importlib.metadata import entry_points
+from importlib.metadata import distributions, entry_points
 
 import click
 from click.shell_completion import get_completion_class
@@ -124,4 +124,6 @@ def _examine(names: Sequence[str], examine: Callable[[Registry], list[Status]]) 
             reason = f"the registry cannot be loaded: {explain(error)}"
             yield Status(name, address, "load", State.FAILED, reason, "", {}, None, address)
         else:
+            if not any(distributions(name=registry.upstream)):
+                click.echo(f"{registry.upstream}, which {registry.name} patches, is not installed.", err=True)
             yield from examine(registry)

@@ -74,6 +74,17 @@ def test_a_registry_that_does_not_load_fails_and_hides_no_other(world, graft, so
     assert "toy: 1 applied" in result.stdout
 
 
+def test_a_missing_upstream_is_the_first_thing_said(world, graft):
+    world.write("lonely", PLUGIN.replace('upstream="up"', 'upstream="absent"'))
+    assert graft("status", "lonely:patches").output.startswith("absent, which toy patches, is not installed.\n")
+    assert not graft("status").stderr
+
+
+def test_it_runs_as_a_module(world):
+    script = "import runpy\nrunpy.run_module('graft', run_name='__main__')"
+    assert world.run(script, "--help").stdout.startswith("Usage: graft ")
+
+
 def test_an_unknown_name_is_bad_input(graft):
     result = graft("status", "tyo")
     assert (result.exit_code, "installed: toy" in result.stderr) == (2, True)

@@ -166,6 +166,15 @@ def test_origin_decides_the_forge_or_raises_the_question(tmp_path, host, files, 
     assert "--forge github" in steps(plugin)[-1]["run"]
 
 
+def test_from_takes_the_place_of_a_pin_on_a_branch_but_overwrites_no_file(tmp_path):
+    plugin = plugin_with(tmp_path, {})
+    plugin.git("branch", "vllm/last-good-commit")
+    init(plugin.path, "--from", "v0.18.0")
+    assert table(plugin)["pin"] == "vllm_commit.txt"
+    assert "--from v0.19.0 was not used" in init(plugin.path, "--from", "v0.19.0")
+    assert plugin.read("vllm_commit.txt") == "v0.18.0\n"
+
+
 def test_outside_a_repository(tmp_path):
     assert "git repository" in init(tmp_path, exit_code=2)
 
@@ -185,7 +194,8 @@ def test_outside_a_repository(tmp_path):
 def test_the_workflow_installs_from_where_this_copy_came_or_asks(tmp_path, monkeypatch, record, source):
     install(tmp_path, monkeypatch, record)
     plugin = plugin_with(tmp_path, {})
-    assert ("Fill in MAIN2MAIN_SOURCE" in init(plugin.path)) == (source is None)
+    for _ in ("first", "again"):
+        assert ("Fill in MAIN2MAIN_SOURCE" in init(plugin.path)) == (source is None)
     assert steps(plugin)[2]["env"] == {"MAIN2MAIN_SOURCE": source or ""}
 
 

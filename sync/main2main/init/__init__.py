@@ -31,10 +31,13 @@ def init(settings: Settings) -> list[str]:
     plugin = load_plugin(root, settings.package, settings.exclude)
     required, guard = required_versions(root), detect_guard(plugin)
     formatter = detect_formatter(root) or detect_formatter(top)
+    pin = detect_pin(root)
+    if settings.start and pin and ":" in pin:  # A pin on a branch is only read, so `--from` needs a file.
+        pin = None
     found = replace(
         settings,
         package=settings.package or plugin.package,
-        pin=settings.pin or detect_pin(root) or DEFAULT,
+        pin=settings.pin or pin or DEFAULT,
         release=settings.release or detect_release(root) or (guard.release if guard else None) or required.oldest,
         guard=settings.guard or (guard.template if guard else None),
         format_with=settings.format_with or (formatter.command if formatter else None),
@@ -48,12 +51,14 @@ def init(settings: Settings) -> list[str]:
             lines.append(_create(root, found.pin, f"{revision}\n"))
         else:
             to_do.append(f"Write the vLLM commit or tag that the plugin works with into {found.pin}.")
+    elif settings.start:
+        lines.append(f"Kept the pin {found.pin} as it is, so --from {settings.start} was not used.")
 
     path, source = workflow.path(top, found.forge), workflow.install_source()
-    if not source and not (top / path).exists():
-        to_do.append(f"Fill in MAIN2MAIN_SOURCE in {path}: this copy was not installed from a URL that CI can reach.")
     text = workflow.render(found, root.relative_to(top), source, formatter.requirement if formatter else None)
     lines.append(_create(top, path, text))
+    if workflow.lacks_source(top / path):
+        to_do.append(f"Fill in MAIN2MAIN_SOURCE in {path}: it must be a URL of vllm-graft that CI can reach.")
     if remote and not on_github and found.forge == "github" and not found.forge_url:
         to_do.append(f"If {remote.url} is Gitea or Forgejo and not GitHub Enterprise, say `--forge gitea` in {path}.")
     to_do.append(f"Add the repository secret MAIN2MAIN_TOKEN: a token with {FORGES[found.forge].PERMISSIONS}.")

@@ -72,6 +72,10 @@ def render(settings: Settings, plugin: Path, source: str | None, formatter: str 
     }
 
 
+def lacks_source(file: Path) -> bool:
+    return b'MAIN2MAIN_SOURCE: ""' in file.read_bytes()
+
+
 def install_source() -> str | None:
     """The URL that this copy came from, if CI can reach it. Never our bare name: on PyPI that is anyone's to take."""
     record = json.loads(importlib.metadata.distribution("vllm-graft").read_text("direct_url.json") or "{}")
