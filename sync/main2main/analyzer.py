@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from main2main import cores, verdicts
+from main2main import cores
+from main2main.analysis import verdicts
+from main2main.analysis.examination import Examination, Purpose
 from main2main.changes import Place
-from main2main.examination import Examination, Purpose
 from main2main.findings import Finding, Kind, Role, Severity
 from main2main.index import limits, terms
 from main2main.index.constructors import callable_of
@@ -49,15 +50,22 @@ class Analyzer:
         found = self._findings(plugin, Purpose.RANGE, start, end, files)
         return found + self._on_release(plugin, end, release, found, files)
 
-    def audit(self, plugin: Plugin, revision: Revision, *, release: Revision | None = None) -> list[Finding]:
-        """What is broken, stale or dead at one revision."""
-        found = self._findings(plugin, Purpose.AUDIT, revision, revision)
+    def audit(
+        self,
+        plugin: Plugin,
+        revision: Revision,
+        *,
+        release: Revision | None = None,
+        files: Collection[str] | None = None,
+    ) -> list[Finding]:
+        """What is broken, stale or dead at one revision: in `files`, or in all."""
+        found = self._findings(plugin, Purpose.AUDIT, revision, revision, files)
         if release and any(map(_is_merely_idle, found)):
             # Code that has no effect at one revision may be there for the other.
-            there = {finding.identity for finding in self._findings(plugin, Purpose.AUDIT, release, release)}
+            there = {finding.identity for finding in self._findings(plugin, Purpose.AUDIT, release, release, files)}
             found = [each for each in found if each.identity in there or not _is_merely_idle(each)]
-        outlived = self._findings(plugin, Purpose.OUTLIVED, release or revision, release or revision)
-        return found + outlived + self._on_release(plugin, revision, release, found)
+        outlived = self._findings(plugin, Purpose.OUTLIVED, release or revision, release or revision, files)
+        return found + outlived + self._on_release(plugin, revision, release, found, files)
 
     def _on_release(
         self,

@@ -125,3 +125,15 @@ def test_a_plugin_large_enough_for_several_cores(tmp_path, upstream):
 def test_every_kind_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/findings.md").read_text()
     assert [kind for kind in Kind if f"| `{kind}` |" not in manual] == []
+
+
+def test_an_audit_of_a_try_that_holds_more_than_imports(tmp_path, upstream):
+    source = """
+    def f():
+        try:
+            global first
+            from vllm.core import first
+        except ImportError:
+            pass
+    """
+    assert findings("audit", make_plugin(tmp_path, {USER: source}, upstream), upstream) == []

@@ -87,7 +87,9 @@ _HELPERS = {
     r"_lt$|below|before|older|less": "<",
     r"_gt$|above|after|newer|greater": ">",
 }
-_VERSIONS = [f"{module}.__version{form}__" for module in (PACKAGE, f"{PACKAGE}/version") for form in ("", "_tuple")]
+_VERSIONS = tuple(
+    f"{module}.__version{form}__" for module in (PACKAGE, f"{PACKAGE}.version") for form in ("", "_tuple")
+)
 
 
 def negated(condition: Condition) -> Condition:
@@ -184,7 +186,7 @@ class Recogniser:
                 return _name(function) == "version" and distribution == PACKAGE
             case ast.Call(function, [inner]):
                 return _name(function) in ("Version", "parse", "parse_version") and self._is_version(inner)
-        return self.term(node) in _VERSIONS
+        return self.term(node).replace("/", ".").endswith(_VERSIONS)
 
     def _call(self, call: ast.Call) -> Condition:
         name = _name(call.func)
@@ -195,7 +197,7 @@ class Recogniser:
                 return All((Has(terms.spelt(self.term(owner) or "?", attribute)), UNDECIDED))
             case "find_spec", [ast.Constant(str(module))]:
                 return Has(terms.of_module(module))
-            case "has", [ast.Constant(str(target)), *rest] if self.term(call.func) == "graft.has":
+            case "has", [ast.Constant(str(target)), *rest] if target.startswith(f"{PACKAGE}."):
                 module, _, qualified = target.partition(":")
                 term = functools.reduce(terms.spelt, qualified.split(".") if qualified else (), terms.of_module(module))
                 match [*rest, *(keyword.value for keyword in call.keywords)]:

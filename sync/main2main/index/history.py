@@ -1,6 +1,7 @@
 """Upstream's files over a range of revisions, and where in them a word is worth looking for."""
 
 import functools
+import sys
 from collections.abc import Iterator, KeysView, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -93,6 +94,7 @@ class Archive:
     def words(self, revision: Revision) -> frozenset[str]:
         """All of them. This and `mentions` read every file."""
         if revision not in self._words:
+            self._words = dict(list(self._words.items())[-2:])  # A walk leaves revisions behind.
             self._words[revision] = frozenset[str]().union(*(words for _, words in self._vocabulary(revision)))
         return self._words[revision]
 
@@ -102,7 +104,7 @@ class Archive:
     def _vocabulary(self, revision: Revision) -> Iterator[tuple[str, frozenset[str]]]:
         for path, blob in self.snapshot(revision).tree.items():
             if blob not in self._words_by_blob:
-                self._words_by_blob[blob] = frozenset(words_in(self.upstream.store.read(blob)))
+                self._words_by_blob[blob] = frozenset(map(sys.intern, words_in(self.upstream.store.read(blob))))
             yield path, self._words_by_blob[blob]
 
 

@@ -101,6 +101,8 @@ class Succession:
         for scope in scopes:
             for candidate in self._new_names(scope, set(votes)):
                 share = votes[terms.leaf(candidate)] / 100
+                if not self._takes_alike(term, candidate):
+                    continue
                 likeness = self._likeness(term, candidate)
                 is_respelt = likeness >= 0.3 and _akin(term, candidate) >= 0.8
                 if (
@@ -135,6 +137,14 @@ class Succession:
             for member in members
             if member and (self.before.resolve(scope) or not any(each.imported for each in member.entry.bindings))
         ]
+
+    def _takes_alike(self, term: Term, candidate: Term) -> bool:
+        """A function that keeps fewer than half of its parameters is another function."""
+        old, new = self._definition(self.before, term), self._definition(self.after, candidate)
+        if not (isinstance(old, Function) and isinstance(new, Function)):
+            return True
+        before, after = (set(each.signature.without_self().names) for each in (old, new))
+        return 2 * len(before & after) >= len(before) or len(before) == len(after)
 
     def _is_same_kind(self, term: Term, candidate: Term, likeness: float, share: float) -> bool:
         old, new = self._definition(self.before, term), self._definition(self.after, candidate)

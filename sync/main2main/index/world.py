@@ -126,8 +126,10 @@ class World:
                 return self._all(getter.results) if getter.is_property else ()
             sources = [entry.bindings] if entry else []
             for bindings in (*sources, *(method.stores.get(name, ()) for method in cls.storers.get(name, ()))):
-                values = self._all(term for binding in self._best(bindings) for term in binding.values)
-                if any(not isinstance(value, Container) or value.elements for value in values):
+                best = self._best(bindings)
+                values = self._all(term for binding in best for term in binding.values)
+                # An empty display says less than a base may, unless an annotation stands behind it.
+                if any(not isinstance(value, Container) or value.elements or best[0].declared for value in values):
                     return values
                 vague = vague or values
         return vague

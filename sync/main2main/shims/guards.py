@@ -125,7 +125,8 @@ def _is_test(source: Source, node: ast.Call | ast.Compare | ast.Try) -> bool:
     match node:
         case ast.Try(body, [ast.ExceptHandler(ast.expr() as caught, _, _)], _, []):
             errors = {last_name(each) for each in (caught.elts if isinstance(caught, ast.Tuple) else [caught])}
-            imports = [Import.of(source, alias) for each in body for alias in getattr(each, "names", ())]
+            aliases = [alias for each in body if isinstance(each, ast.Import | ast.ImportFrom) for alias in each.names]
+            imports = [Import.of(source, alias) for alias in aliases]
             plain = all(isinstance(each, ast.Import | ast.ImportFrom) or constant_of(each) for each in body)
             packages = {each.module.partition(".")[0] for each in imports if plain}
             return errors <= _IMPORT_ERRORS and packages == {PACKAGE}

@@ -53,8 +53,11 @@ def new_break(project: Project, before: Plugin, after: Plugin, end: Revision, kn
 
     def breaks(plugin: Plugin, at: Revision) -> list[Finding]:
         """Not a check of the range: what a wrong edit names works at neither end."""
-        found = analyzer.audit(plugin, at) if at == end else analyzer.check(plugin, end, end, release=at, files=edited)
-        return [each for each in found if each.is_open_break and each.site.file in edited]
+        if at == end:
+            found = analyzer.audit(plugin, at, files=edited)
+        else:
+            found = analyzer.check(plugin, end, end, release=at, files=edited)
+        return [each for each in found if each.is_open_break]
 
     def key(finding: Finding) -> tuple[str, ...]:
         return finding.site.file, finding.kind, finding.symbol  # not the scope, which a rename changes

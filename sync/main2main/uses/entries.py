@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from main2main.index import terms
 from main2main.index.conditions import All, Condition, Guard, Not
 from main2main.index.snapshot import term_of
-from main2main.uses.records import FileUses, Reference
+from main2main.uses.records import FileUses, Patch, Reference
 
 
 def entry_guards(files: Mapping[str, FileUses]) -> dict[str, Condition]:
@@ -14,8 +14,9 @@ def entry_guards(files: Mapping[str, FileUses]) -> dict[str, Condition]:
     guards: dict[str, set[Guard]] = {}
     for importer, scanned in files.items():
         for use, _ in scanned.uses:
-            if isinstance(use, Reference) and terms.package(use.term) == terms.package(importer):
-                module = use.term.replace(".", "/")
+            named = use.replacement if isinstance(use, Patch) else use.term if isinstance(use, Reference) else ""
+            if terms.package(named) == terms.package(importer):
+                module = named.replace(".", "/")
                 while module:
                     if module in paths and paths[module] != importer:
                         guards.setdefault(paths[module], set()).add(use.guard)

@@ -227,7 +227,8 @@ class _Scanner(Reader):
             if argument is not named:
                 self.value(argument)
         for keyword in node.keywords:
-            self.value(keyword.value)
+            if not (named and keyword.arg == "by" and isinstance(keyword.value, ast.Constant)):  # The patch has it.
+                self.value(keyword.value)
         if callee == "functools.partial" and node.args:
             self.record_call(node, plain(node.args[0]), node.args[1:], complete=False)
         elif callee.startswith(self.found.relevant):

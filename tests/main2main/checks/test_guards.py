@@ -96,3 +96,12 @@ def test_a_module_that_only_dead_code_imports(tmp_path):
         NEW,
         {USER: imports, "vllm_toy/legacy.py": uses, "vllm_toy/shared.py": f"{uses}  # !symbol-removed"},
     )
+
+
+def test_a_patch_and_its_lazy_module_behind_a_named_test(tmp_path):
+    files = {
+        "vllm_toy/lines.py": "import graft\ndef is_old():\n    return graft.has('vllm.core:old')",
+        "vllm_toy/heavy.py": "from vllm.core import old\ndef mine(): ...",
+        USER: "from . import lines\npatches.replace('vllm.core:old', by='vllm_toy.heavy:mine', when=lines.is_old, why='')",
+    }
+    check(tmp_path, OLD, NEW, files)

@@ -77,3 +77,9 @@ def test_a_table_split_off_from_one_that_the_plugin_fills(tmp_path):
     source = "class Device:\n    GPU = 1\n    OTHER = 2\nKERNELS = {\n    Device.GPU: [],\n}\n"
     plugin = "from vllm.core import KERNELS, Device\nKERNELS[Device.OTHER] = []  # !behaviour"
     check(tmp_path, source, source + "BLOCK_KERNELS = {\n    Device.GPU: [],\n}\n", plugin)
+
+
+def test_an_annotation_outweighs_what_a_base_assigns(tmp_path):
+    source = "import torch\nclass Root:\n    def bind(self):\n        %s\nclass Base(Root):\n    held: tuple[int, ...]"
+    plugin = "from vllm.core import Base\ndef f(base: Base):\n    first, second = base.held"
+    check(tmp_path, source % "self.held = tuple()", source % "self.held = torch.zeros(1)", plugin)

@@ -8,7 +8,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from main2main import cores
-from main2main.blame import Blame
+from main2main.analysis.blame import Blame
+from main2main.analysis.verdicts import Verdict
 from main2main.changes import Moved, Removed, SignatureChanged
 from main2main.checks import patches
 from main2main.checks.gone import is_switched_off
@@ -29,7 +30,6 @@ from main2main.uses.catalogue import Catalogue
 from main2main.uses.guesses import Guesser
 from main2main.uses.hosts import hosts
 from main2main.uses.records import Access, Call, Location, Patch, Reference, Use
-from main2main.verdicts import Verdict
 
 _WORTH_A_FORK = 2000
 """Uses."""
@@ -161,10 +161,8 @@ class Examination:
     def _moves_already_followed(self, relevance: Relevance) -> Iterator[tuple[Term, Term]]:
         """Where the imports that only the end has came from, so that their other changes are still seen."""
         old, new = relevance.case.old, relevance.case.new
-        imported = {
-            use.term for _, use, _ in self.catalogue.all(Reference) if old is not new and relevance.concerns(use)
-        }
-        for term in filter(terms.is_upstream, imported):
+        references = (use for _, use, _ in self.catalogue.all(Reference) if old is not new)
+        for term in {use.term for use in references if terms.is_upstream(use.term) and relevance.concerns(use)}:
             if not old.exists(term) and new.exists(term):
                 backwards = Succession(new, old, Diff(self.history.diff.hunks, backwards=True))
                 as_module = term.replace(".", "/")
