@@ -102,6 +102,6 @@ def test_a_patch_and_its_lazy_module_behind_a_named_test(tmp_path):
     files = {
         "vllm_toy/lines.py": "import graft\ndef is_old():\n    return graft.has('vllm.core:old')",
         "vllm_toy/heavy.py": "from vllm.core import old\ndef mine(): ...",
-        USER: "from . import lines\npatches.replace('vllm.core:old', by='vllm_toy.heavy:mine', when=lines.is_old, why='')",
+        USER: "from . import lines\np.replace('vllm.core:old', by='vllm_toy.heavy:mine', when=lines.is_old, why='')",
     }
     check(tmp_path, OLD, NEW, files)
