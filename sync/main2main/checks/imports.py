@@ -25,14 +25,16 @@ def first_missing(case: Case, term: Term, guard: Guard) -> Term | None:
     """The first part of a static path that is not there."""
     parent, dot, _ = term.rpartition(".")
     if not dot:
-        return term if terms.is_upstream(term) and not case.new.resolve(term) and not _is_built(term) else None
+        return term if terms.is_upstream(term) and not case.new.resolve(term) and not _is_built(case, term) else None
     gone = missing(case, term, guard) if case.new.resolve(parent) else first_missing(case, parent, guard)
     if gone and "." in gone and case.old.module(as_module := gone.replace(".", "/")):
         return as_module
-    return None if gone is None or _is_built(gone) else gone
+    return None if gone is None or _is_built(case, gone) else gone
 
 
-def _is_built(term: Term) -> bool:
+def _is_built(case: Case, term: Term) -> bool:
     """Compiled extensions, `_version.py` and vendored packages are made by the build: git does not have them."""
+    if case.old.exists(term):
+        return False
     name = terms.place(term).leaf
     return name in ("_C", "_version") or name.endswith("_C") or "third_party" in term or "vllm_flash_attn" in term

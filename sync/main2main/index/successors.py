@@ -44,9 +44,9 @@ class Succession:
 
     def _of_package(self, term: Term) -> Term | None:
         """A package without code of its own went where its modules went."""
-        inside = [term_of(path) for path in self.diff.hunks if path.rpartition("/")[0] == term]
-        moved = (self._of_module(each) for each in inside if each != term)
-        homes = {each.rpartition("/")[0] for each in moved if each}
+        inside = [term_of(path) for path in self.diff.hunks if path.startswith(f"{term}/") and "__init__" not in path]
+        moved = {each.removeprefix(term): self._of_module(each) for each in inside}
+        homes = {new.removesuffix(rest) for rest, new in moved.items() if new and new.endswith(rest)}
         return homes.pop() if len(homes) == 1 else None
 
     def _of_name(self, term: Term) -> Term | None:

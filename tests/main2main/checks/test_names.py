@@ -188,3 +188,14 @@ def test_a_deprecated_name_is_succeeded_by_what_it_called(tmp_path):
     new = f"{kept}\ndef unrelated(path):\n    return open(path)"
     [found] = check(tmp_path, old, new, "from vllm.core import measure  # !symbol-renamed")
     assert found.new == "vllm.core.weigh"
+
+
+@pytest.mark.parametrize("package", ["layers", "third_party"])
+def test_a_package_goes_where_its_modules_go(tmp_path, package):
+    def tree(home, body):
+        return {f"vllm/{home}/__init__.py": body and "# Rules.", f"vllm/{home}/ops/sizes.py": body}
+
+    old, body = f"{package}/rules", BODY.format(name="measure")
+    plugin = f"import vllm.{package}.rules  # !module-moved"
+    [found] = check(tmp_path, tree(old, body), tree(old, None) | tree("vendored/rules", body), plugin)
+    assert found.new == "vllm.vendored.rules"
