@@ -18,7 +18,7 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text()))
     targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
     assert [each for each in targets if not each[0].exists() or (each[1] and each[1] not in anchors(each[0]))] == []
 

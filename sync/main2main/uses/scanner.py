@@ -70,6 +70,7 @@ class _Scanner(Reader):
         """For local dictionaries: the keys that they surely have, and whether those are all."""
         self.discarded: ast.expr | None = None
         self.decorated = UNKNOWN
+        self.applied_when: list[Guard] = []
         self.followed: tuple[ast.expr | None, str] = None, ""
         self.unpacked: tuple[ast.expr | None, int] = None, 0
 
@@ -128,13 +129,17 @@ class _Scanner(Reader):
         super().on_Import(node)
 
     def on_FunctionDef(self, node: Def | ast.ClassDef) -> None:
-        self.decorated = step(self.scope, node.name)
+        self.decorated, self.applied_when = step(self.scope, node.name), []
         for decorator in node.decorator_list:
             self.value(decorator)
         self.decorated = UNKNOWN
         for evaluated in node.bases if isinstance(node, ast.ClassDef) else node.args.defaults + node.args.kw_defaults:
             self.look(evaluated)
+        outer = self.guard
+        if len(self.applied_when) == 1:  # The function of a patch runs only where the patch applies.
+            self.guard = self.applied_when[0]
         super().on_FunctionDef(node)
+        self.guard = outer
 
     def on_Assign(self, node: ast.Assign) -> None:
         self.unpacked = node.value, len(getattr(node.targets[0], "elts", ()))
@@ -242,6 +247,8 @@ class _Scanner(Reader):
         verb = terms.leaf(callee)
         if verb in PATCHING and (found := patch_in(node, callee, self.guard, plain, self.condition, self.decorated)):
             self.record(*found)
+            if self.decorated and found[0].replacement == self.decorated:
+                self.applied_when.append(found[0].guard)
             return found[1]
         if verb in ("import_module", "getattr", "find_spec", "has"):
             match verb, node.args:

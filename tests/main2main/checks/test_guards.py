@@ -105,3 +105,18 @@ def test_a_patch_and_its_lazy_module_behind_a_named_test(tmp_path):
         USER: "from . import lines\np.replace('vllm.core:old', by='vllm_toy.heavy:mine', when=lines.is_old, why='')",
     }
     check(tmp_path, OLD, NEW, files)
+
+
+def test_the_function_of_a_patch_that_does_not_apply(tmp_path):
+    plugin = """
+    from vllm import core
+
+    @patches.wrap("vllm.core:f", when=lambda: hasattr(core, "old"), why="")
+    def guarded(original, *args):
+        core.old()
+
+    @patches.wrap("vllm.core:f", why="")
+    def always(original, *args):
+        core.old()  # !symbol-removed
+    """
+    check(tmp_path, OLD, NEW, plugin)
