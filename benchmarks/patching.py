@@ -56,6 +56,7 @@ def calls() -> None:
     patches.wrap("__main__:wrapped_variadic", by=lambda original, *a, **k: original(*a, **k), why="To be timed.")
     patches.wrap("__main__:wrapped_mixed", by=lambda original, x, *a, **k: original(x, *a, **k), why="To be timed.")
     patches.activate()
+    original = direct
     functions = {
         "direct": direct,
         "replace": replaced,
@@ -63,6 +64,7 @@ def calls() -> None:
         "wrap, parameters named": wrapped,
         "wrap, *args and **kwargs": wrapped_variadic,
         "wrap, some of each": wrapped_mixed,
+        "the last as a closure": lambda x, *a, **k: original(x, *a, **k),
         "wrapt.FunctionWrapper": wrapt.FunctionWrapper(direct, lambda original, _, a, k: original(*a, **k)),
     }
     assert {function(1, 2) for function in functions.values()} == {3}
@@ -80,6 +82,8 @@ def calls() -> None:
             verdict = f"{seconds / best['direct']:.2f} of a direct call (target 1.10)"
         elif name.startswith("wrap,"):
             verdict = f"adds {(seconds - best['direct']) / wrapt_adds:.2f} of what wrapt adds (target 0.25)"
+        elif name == "the last as a closure":
+            verdict = f"adds {(seconds - best['direct']) / wrapt_adds:.2f}: the wrapper's own code, without graft"
         print(f"  {name:26}{seconds * 1e9:6.0f} ns   {verdict}".rstrip())
 
 

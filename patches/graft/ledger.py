@@ -11,8 +11,8 @@ from typing import Any
 from graft import aliases, kernels, pytorch, schemas
 from graft.descriptors import undress
 from graft.errors import Refusal
+from graft.functions import duplicate
 from graft.patch import Action, Patch
-from graft.replacing import duplicate
 from graft.sites import Site, is_definition
 from graft.targets import Target, package_of, stored
 

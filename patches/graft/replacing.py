@@ -3,7 +3,7 @@
 import inspect
 import sys
 from contextlib import asynccontextmanager, contextmanager
-from functools import WRAPPER_ASSIGNMENTS, lru_cache, reduce
+from functools import lru_cache, reduce
 from types import FunctionType
 from typing import Any
 
@@ -43,11 +43,3 @@ def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -
 def named(value: Any, target: Target) -> Any:
     value.__module__, value.__qualname__, value.__name__ = target.module, target.qualname, target.name
     return value
-
-
-def duplicate(function: FunctionType) -> FunctionType:
-    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    for attribute in (*WRAPPER_ASSIGNMENTS, "__defaults__", "__kwdefaults__"):
-        setattr(twin, attribute, getattr(function, attribute))
-    vars(twin).update(vars(function))
-    return twin

@@ -11,7 +11,6 @@ from graft import kernels
 from graft.errors import Refusal
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 # Python 3.14 evaluates annotations on demand, and they may name what only a type checker imports.
 _SIGNATURE: dict[str, Any] = {}
@@ -32,10 +31,16 @@ def signature_of(function: Any) -> Signature | None:
         return kernels.launch_signature(function)
     try:
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
-        is_own = isinstance(function, FunctionType) and not function.__code__.co_flags & _VARIADIC
+        is_own = isinstance(function, FunctionType) and not is_variadic(function)
         return inspect.signature(function, follow_wrapped=not is_own, **_SIGNATURE)
     except (TypeError, ValueError):
         return None
+
+
+def is_variadic(function: object) -> bool:
+    """Whether it is a plain function that itself takes `*args` or `**kwargs`."""
+    stars = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+    return type(function) is FunctionType and bool(function.__code__.co_flags & stars)
 
 
 def is_async(function: Any) -> bool:

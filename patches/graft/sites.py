@@ -10,8 +10,9 @@ from graft import kernels, pytorch
 from graft.descriptors import binds, is_property, undress
 from graft.editing import edited
 from graft.errors import Refusal
+from graft.functions import duplicate
 from graft.patch import Action, Patch
-from graft.replacing import duplicate, replaced
+from graft.replacing import replaced
 from graft.signatures import signature_of
 from graft.targets import MISSING, Target, package_of, stored
 from graft.wrapping import wrapped

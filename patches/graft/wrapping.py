@@ -1,6 +1,7 @@
-"""`wrap`: a generated function that has the wrapper's parameters and passes them on, the original first.
+"""`wrap`: a plain function that calls the wrapper, the original first. That is what `pickle` and torch.compile follow.
 
-Spelling the parameters out keeps the call cheap, and a plain function is what `pickle` and `torch.compile` follow.
+It is generated with the wrapper's parameters spelled out, which keeps the call cheap. `*args` and `**kwargs` are dear
+to pass on, so a wrapper that has them is not called but copied, with the original filled in.
 """
 
 import ast
@@ -13,9 +14,10 @@ from typing import Any
 
 from graft import pytorch
 from graft.errors import Refusal
+from graft.functions import prefilled
 from graft.kernels import is_code
-from graft.replacing import duplicate, named
-from graft.signatures import POSITIONAL, annotations_of, is_async, require_fit, signature_of
+from graft.replacing import named
+from graft.signatures import POSITIONAL, annotations_of, is_async, is_variadic, require_fit, signature_of
 from graft.targets import Target
 
 # The result is the same kind of function as the original, since callers ask `inspect` which kind that is.
@@ -54,8 +56,9 @@ def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool, once: 
     template = _template(original)
     annotations = annotations_of(original)
     # A copy of the wrapper has the wrapper's kind, and its globals, where the original's annotations mean nothing.
-    is_simple = not once and template == _template(wrapper) and str not in map(type, annotations.values())
-    forward = (is_simple and _prefilled(wrapper, original)) or _forwarder(original, wrapper, outer, template, once)
+    may_copy = not once and template == _template(wrapper) and str not in map(type, annotations.values())
+    copy = prefilled(wrapper, original) if may_copy and is_variadic(wrapper) else None
+    forward = copy or _forwarder(original, wrapper, outer, template, once)
     # Each gets a code object of its own, since torch.compile keeps its graphs by code object.
     forward.__code__ = forward.__code__.replace(co_name=target.name, co_qualname=target.qualname)
     named(forward, target)
@@ -65,27 +68,6 @@ def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool, once: 
     if is_cached:
         vars(forward).update(cache_clear=original.cache_clear, cache_info=original.cache_info)
     return forward
-
-
-def _prefilled(wrapper: Any, original: object) -> FunctionType | None:
-    """For `(original, *args, **kwargs)`, a copy of the wrapper whose `original` is a keyword with a default.
-
-    Passing `*args` and `**kwargs` on through a second function would cost more than all else in the call.
-    """
-    if type(wrapper) is not FunctionType:
-        return None
-    code = wrapper.__code__
-    if code.co_argcount != 1 or code.co_varnames[0] in code.co_cellvars:
-        return None
-    copy = duplicate(wrapper)
-    copy.__code__ = code.replace(
-        co_argcount=0,
-        co_posonlyargcount=0,
-        co_kwonlyargcount=code.co_kwonlyargcount + 1,
-        co_varnames=("_graft_original", *code.co_varnames[1:]),  # a name that no caller passes
-    )
-    copy.__defaults__, copy.__kwdefaults__ = None, {**(wrapper.__kwdefaults__ or {}), "_graft_original": original}
-    return copy
 
 
 def _template(function: object) -> str:

@@ -15,6 +15,7 @@ def test_patched_code_compiles_whole_and_runs_the_patch(world):
         def replaced(x): return x
         def first(x): return x + 1
         def second(x): return x + 2
+        def third(x, y=3): return x * y
         def edited(x): return x * 1
         @torch.no_grad()
         def decorated(x): return x * 1
@@ -24,7 +25,7 @@ def test_patched_code_compiles_whole_and_runs_the_patch(world):
             def forward(self, x): return x + 1
 
         def model(x):
-            ours = replaced(x), first(x), second(x), edited(x), decorated(x), partial(x)
+            ours = replaced(x), first(x), second(x), third(x, 2), third(x=x), edited(x), decorated(x), partial(x)
             return *ours, torch.argsort(x), x.neg(), torch.nn.functional.relu(x)
         """,
     )
@@ -52,6 +53,7 @@ def test_patched_code_compiles_whole_and_runs_the_patch(world):
             patches.wrap(target, by=tenfold, why="test")
         for target in ("up.m:edited", "up.m:decorated"):
             patches.edit(target, old="1", new="10", why="test")
+        patches.wrap("up.m:third", by=lambda original, x, *a, **k: original(10 * x, *a, **k), why="test")
         patches.activate()
 
         after = [[10 * n for n in row] for row in before]
