@@ -1,10 +1,14 @@
-"""Copies of plain functions. Unlike a proxy or a `partial`, a copy costs a call nothing, and binds as a method."""
+"""Make a plain function from another. Unlike a proxy or a `partial`, it pickles by name and binds as a method."""
 
 import dis
+import inspect
 import sys
+from contextlib import asynccontextmanager, contextmanager
 from functools import WRAPPER_ASSIGNMENTS
 from types import CodeType, FunctionType
+from typing import Any
 
+_MANAGERS: list[Any] = [contextmanager, asynccontextmanager]
 _FILLED = "_graft_original"  # a name that no caller passes
 _NAMES_A_LOCAL = {*dis.haslocal, *dis.hasfree}
 # From Python 3.13 on, an instruction such as LOAD_FAST_LOAD_FAST names two locals, in four bits each.
@@ -19,6 +23,15 @@ def duplicate(function: FunctionType) -> FunctionType:
         setattr(twin, attribute, getattr(function, attribute))
     vars(twin).update(vars(function))
     return twin
+
+
+def context_manager_like(original: object, generator: object) -> Any:
+    """`generator` under `contextmanager` or its async twin, if that is what `original` is under. Else None."""
+    if inspect.isgeneratorfunction(generator) or inspect.isasyncgenfunction(generator):
+        for manager in (decorator(generator) for decorator in _MANAGERS):
+            if manager.__code__ is getattr(original, "__code__", None):
+                return manager
+    return None
 
 
 def prefilled(function: FunctionType, first: object) -> FunctionType | None:

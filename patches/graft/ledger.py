@@ -1,7 +1,7 @@
 """Every patched name in the process, whichever registry patched it. Puts patches on and takes them off, in batches."""
 
 import abc
-import inspect
+import gc
 import os
 import threading
 from collections.abc import Collection, Iterable, Mapping
@@ -73,12 +73,18 @@ def overwritten(patch: Patch) -> bool:
     site = _sites_of[patch][-1] if patch in _sites_of else None
     if site is None or site.intact:
         return False
-    usurper = undress(stored(site.owner, site.name))[0]
-    known = [getattr(usurper, "__wrapped__", None)]
-    if isinstance(usurper, FunctionType):
-        scopes = inspect.getclosurevars(usurper)
-        known += [*scopes.nonlocals.values(), *scopes.globals.values()]
-    return id(undress(site.current)[0]) not in map(id, known)
+    assigned = undress(stored(site.owner, site.name))[0]
+    return id(undress(site.current)[0]) not in map(id, _callees(assigned))
+
+
+def _callees(value: Any) -> list[object]:
+    """Wherever a hand-written patch may keep the function that it calls."""
+    found = [getattr(value, "__wrapped__", None), getattr(value, "func", None)]
+    if isinstance(value, FunctionType):
+        found += map(value.__globals__.get, value.__code__.co_names)
+        found += gc.get_referents(*value.__closure__ or ())  # reading an empty cell would raise
+        found += [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+    return found
 
 
 def _site_for(target: Target) -> Site:

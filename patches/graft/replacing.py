@@ -1,26 +1,22 @@
 """`replace`: the replacement itself takes the name, so a call costs nothing more."""
 
-import inspect
 import sys
-from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache, reduce
 from types import FunctionType
 from typing import Any
 
 from graft import kernels
 from graft.errors import Refusal
-from graft.signatures import is_async, require_fit, signature_of
-from graft.targets import Target, stored
-
-_MANAGERS: list[Any] = [contextmanager, asynccontextmanager]
+from graft.functions import context_manager_like
+from graft.signatures import require_fit, require_same_async, signature_of
+from graft.targets import Target, named, stored
 
 
 def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
     """`replacement`, checked against `original` and made to answer as that does."""
     if not kernels.is_code(replacement):
         raise Refusal(f"the original is callable, and the replacement, of type {type(replacement).__name__}, is not")
-    if is_async(original) != is_async(replacement):
-        raise Refusal(f"only the {'original' if is_async(original) else 'replacement'} is async")
+    require_same_async(original, replacement, role="replacement")
     require_fit(signature_of(original), signature_of(replacement), role="replacement", method=method)
     if not isinstance(replacement, FunctionType | type):
         return replacement
@@ -31,15 +27,8 @@ def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -
         return Wrapped(original, lambda _, /, *args, **kwargs: launch(*args, **kwargs), target)
     if hasattr(original, "cache_parameters"):
         return named(lru_cache(**original.cache_parameters())(replacement), target)
-    if inspect.isgeneratorfunction(replacement) or inspect.isasyncgenfunction(replacement):
-        for managed in (manager(replacement) for manager in _MANAGERS):
-            if managed.__code__ is getattr(original, "__code__", None):  # the original is under that decorator
-                return named(managed, target)
+    if manager := context_manager_like(original, replacement):
+        return named(manager, target)
     # Pickle goes by name. What has none that leads to it (a lambda, a local class) is given the target's.
     home = reduce(stored, replacement.__qualname__.split("."), sys.modules.get(replacement.__module__))
     return replacement if home is replacement else named(replacement, target)
-
-
-def named(value: Any, target: Target) -> Any:
-    value.__module__, value.__qualname__, value.__name__ = target.module, target.qualname, target.name
-    return value

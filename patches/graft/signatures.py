@@ -43,9 +43,21 @@ def is_variadic(function: object) -> bool:
     return type(function) is FunctionType and bool(function.__code__.co_flags & stars)
 
 
-def is_async(function: Any) -> bool:
-    layers = (function, inspect.unwrap(function))
-    return any(inspect.iscoroutinefunction(layer) or inspect.isasyncgenfunction(layer) for layer in layers)
+def async_kind(function: Any) -> str | None:
+    """How it is async, if it is: one kind is awaited and the other iterated, so neither can stand in for the other."""
+    for layer in (function, inspect.unwrap(function)):
+        if inspect.iscoroutinefunction(layer):
+            return "a coroutine"
+        if inspect.isasyncgenfunction(layer):
+            return "an async generator"
+    return None
+
+
+def require_same_async(original: Any, new: Any, *, role: str) -> None:
+    theirs, ours = async_kind(original), async_kind(new)
+    if theirs != ours:
+        both = f"the original is {theirs}, and the {role} is {ours}"
+        raise Refusal(both if theirs and ours else f"only the {'original' if theirs else role} is async")
 
 
 def require_fit(original: Signature | None, new: Signature | None, *, role: str, method: bool) -> None:

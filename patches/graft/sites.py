@@ -6,7 +6,7 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from graft import kernels, pytorch
+from graft import kernels
 from graft.descriptors import binds, is_property, undress
 from graft.editing import edited
 from graft.errors import Refusal
@@ -113,7 +113,7 @@ class Site:
         for patch in patches:
             if patch.action is Action.WRAP:
                 wrapper = undress(self.patches[patch])[0]
-                value = wrapped(value, wrapper, self.target, method=method, once=pytorch.redispatches(inner))
+                value = wrapped(value, wrapper, self.target, unpatched=inner, method=method)
         if value is inner:
             return base
         if self.in_class and is_code and not binds(base) and type(value) is FunctionType:

@@ -55,6 +55,12 @@ def stored(owner: Any, name: str) -> Any:
     return inspect.getattr_static(owner, name, MISSING)
 
 
+def named(value: Any, target: Target) -> Any:
+    """Give a function or class the target's name, which is how `pickle` finds it."""
+    value.__module__, value.__qualname__, value.__name__ = target.module, target.qualname, target.name
+    return value
+
+
 def package_of(module: object) -> str:
     return str(module).partition(".")[0]
 

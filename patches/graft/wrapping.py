@@ -14,11 +14,18 @@ from typing import Any
 
 from graft import pytorch
 from graft.errors import Refusal
-from graft.functions import prefilled
+from graft.functions import context_manager_like, prefilled
 from graft.kernels import is_code
-from graft.replacing import named
-from graft.signatures import POSITIONAL, annotations_of, is_async, is_variadic, require_fit, signature_of
-from graft.targets import Target
+from graft.signatures import (
+    POSITIONAL,
+    annotations_of,
+    async_kind,
+    is_variadic,
+    require_fit,
+    require_same_async,
+    signature_of,
+)
+from graft.targets import Target, named
 
 # The result is the same kind of function as the original, since callers ask `inspect` which kind that is.
 _PLAIN = "def forward{parameters}: return {call}"
@@ -37,24 +44,24 @@ _KINDS: dict[Callable[[Any], bool], str] = {
 _PASS = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}", Parameter.VAR_KEYWORD: "**{0}"}
 
 
-def wrapped(original: Any, wrapper: Any, target: Target, *, method: bool, once: bool) -> Any:
-    """`original`, called through `wrapper`. With `once`, not again while that is running."""
+def wrapped(original: Any, wrapper: Any, target: Target, *, unpatched: Any, method: bool) -> Any:
+    """`original`, called through `wrapper`. It may be an earlier patch, and `unpatched` is what upstream wrote."""
     if isinstance(original, type):
         raise Refusal("a class cannot be wrapped: wrap its __init__, or replace it by a subclass")
     if not is_code(original):
         raise Refusal(f"its type is {type(original).__name__}, which cannot be called, so not wrapped")
-    if is_async(wrapper) and not is_async(original):
-        raise Refusal("only the wrapper is async")
+    if async_kind(wrapper):  # a plain wrapper hands on whatever the original returns
+        require_same_async(unpatched, wrapper, role="wrapper")
     outer, inner = _without_first(wrapper), signature_of(original)
     require_fit(inner, outer, role="wrapper", method=method)
+    wrapper = context_manager_like(unpatched, wrapper) or wrapper
     is_cached = hasattr(original, "cache_parameters")
     if not (is_cached or isinstance(original, FunctionType) or _is_builtin(original)):
         from graft.proxies import Wrapped
 
         return Wrapped(original, wrapper, target)
 
-    template = _template(original)
-    annotations = annotations_of(original)
+    template, annotations, once = _template(original), annotations_of(original), pytorch.redispatches(unpatched)
     # A copy of the wrapper has the wrapper's kind, and its globals, where the original's annotations mean nothing.
     may_copy = not once and template == _template(wrapper) and str not in map(type, annotations.values())
     copy = prefilled(wrapper, original) if may_copy and is_variadic(wrapper) else None
@@ -91,7 +98,7 @@ def _forwarder(original: Any, wrapper: Any, signature: Signature, template: str,
     parameters = signature.parameters.values()
     code = _compile(template, tuple((p.name, p.kind) for p in parameters))
     # Tracebacks and `inspect.getsource` are sent to the wrapper.
-    place = getattr(wrapper, "__code__", code)
+    place = getattr(inspect.unwrap(wrapper), "__code__", code)
     code = code.replace(co_filename=place.co_filename, co_firstlineno=place.co_firstlineno)
     # The original's globals, because its annotations may be strings.
     namespace = getattr(original, "__globals__", None) or getattr(wrapper, "__globals__", globals())

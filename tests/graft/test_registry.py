@@ -86,13 +86,29 @@ def test_replacing_a_class_does_not_lose_a_patch_of_its_method(world, patches, m
 def test_a_patch_that_other_code_overwrote_is_reported(patches, m):
     patches.replace("up.m:other", by=lambda: "new", why="test")
     patches.activate()
-    ours = m.other
-    m.other = lambda: ours().upper()
-    assert states(patches) == ["applied"]
     m.other = print
     assert states(patches) == ["failed"]
     patches.revert()
     assert m.other is print
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def new(): return old()",
+        "def new(old=old): return old()",
+        "def new(*, old=old): return old()",
+        "new = functools.partial(old)",
+        "new = functools.cache(old)",
+        "new = (lambda kept: lambda: kept())(old)",
+        "def make(kept):\n return lambda: kept() or unset\n unset = 0\nnew = make(old)",
+    ],
+)
+def test_a_patch_that_other_code_still_calls_counts_as_applied(world, patches, m, source):
+    patches.replace("up.m:other", by=lambda: "new", why="test")
+    patches.activate()
+    m.other = world.load("theirs", f"import functools\nfrom up.m import other as old\n{source}").new
+    assert (m.other(), states(patches)) == ("new", ["applied"])
 
 
 def test_a_failed_activation_leaves_nothing_applied_and_reports_every_failure(world, patches, m):

@@ -176,7 +176,8 @@ def test_a_cached_function_keeps_its_cache(patches, start):
     assert cached.cache_info().currsize == 0
 
 
-def test_a_context_manager_stays_one(world, patches, start):
+@pytest.mark.parametrize("wrappers", [0, 1, 2])
+def test_a_context_manager_stays_one(world, patches, start, wrappers):
     world.write(
         "up.managers",
         """
@@ -199,7 +200,18 @@ def test_a_context_manager_stays_one(world, patches, start):
     async def awaited():
         yield "new"
 
-    assert asyncio.run(start("up.managers").use()) == ("new", "new")
+    def louder(original):
+        with original() as word:
+            yield word + "!"
+
+    async def awaited_louder(original):
+        async with original() as word:
+            yield word + "!"
+
+    for _ in range(wrappers):
+        patches.wrap("up.managers:plain", by=louder, why="test")
+        patches.wrap("up.managers:awaited", by=awaited_louder, why="test")
+    assert asyncio.run(start("up.managers").use()) == ("new" + "!" * wrappers,) * 2
 
 
 def test_a_replaced_abstract_method_is_no_longer_demanded(world, patches, start):
@@ -270,6 +282,10 @@ def test_a_method_is_patched_on_the_class_that_replaces_its_own(world, patches, 
 async def asynchronous(original, x, y=1): ...
 
 
+async def streaming(*args, **kwargs):
+    yield
+
+
 @pytest.mark.parametrize(
     ("action", "name", "by", "cause"),
     [
@@ -278,6 +294,10 @@ async def asynchronous(original, x, y=1): ...
         ("wrap", "function", asynchronous, "only the wrapper is async"),
         ("wrap", "function", lambda: 0, "takes the original as its first parameter"),
         ("replace", "coroutine", lambda x: 0, "only the original is async"),
+        ("replace", "coroutine", streaming, "is a coroutine, and the replacement is an async generator"),
+        ("replace", "stream", asynchronous, "is an async generator, and the replacement is a coroutine"),
+        ("wrap", "coroutine", streaming, "is a coroutine, and the wrapper is an async generator"),
+        ("wrap", "stream", asynchronous, "is an async generator, and the wrapper is a coroutine"),
         ("replace", "function", 3, "of type int, is not"),
         ("replace", "Thing.method", MethodType(tenfold, abs), "would not be passed `self`"),
         ("replace", "Settings.depth", 4, "the default of a field"),
