@@ -35,7 +35,7 @@ def check_signature(use: Def, case: Case) -> Iterator[Problem]:
         return
     before = overridden(case.old, use) or after
     if "abstractmethod" in own.decorators or (
-        before is after and not use.guard and not _may_be_called_anew(own, after, case)
+        before is after and case.old.runs(use.guard) and not _may_be_called_anew(own, after, case)
     ):
         return
     if own.name == "__init__" and not _is_built_upstream(use, own, before, after, case):

@@ -33,7 +33,7 @@ class Relevance:
         return names
 
     def concerns(self, use: Use) -> bool:
-        if use.guard or self.case.is_audit:
+        if self.case.is_audit or not self.case.old.runs(use.guard):
             return True
         if isinstance(use, Reference):
             return not self._names.isdisjoint(use.term.replace("/", ".").split("."))

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar, cast
 
 from main2main.index import outline, terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard
+from main2main.index.diff import words_in
 from main2main.index.reader import Binding, Def, Reader
 from main2main.index.terms import UNKNOWN, Term, step
 from main2main.signature import Signature
@@ -27,7 +28,6 @@ _MAY_STORE = [
     re.compile(r"""register_\w{1,40}\(\s*["'](\w+)"""),
     re.compile(r"""setattr\(\s*self,\s*["'](\w+)"""),
 ]
-_WORD = re.compile(r"\w+|\*")
 _LONG, _MANY = 200_000, 500
 """A source of more characters, or statements, gets an index. A smaller one is quicker searched for each name."""
 
@@ -64,7 +64,7 @@ class Source:
 
     @cached_property
     def _words(self) -> set[str]:
-        return set(_WORD.findall(self.text))
+        return words_in(self.text) | {"*"}
 
     def reader(self, scope: Term = UNKNOWN, owner: Term = UNKNOWN) -> Reader:
         return Reader(self.module, self.package, scope or self.term, self.enclosing, owner)
