@@ -149,8 +149,8 @@ def _functions_of_vllm() -> Iterator[FunctionType]:
 
 
 def patch(order: str, targets: list[tuple[str, str, str]]) -> tuple[float, float, float]:
-    """The time in `graft` until the last patch is applied, the part of it in `schemas`, and the time outside."""
-    from graft import Registry, schemas
+    """The time in `graft` until the last patch is applied, the part of it on schemas, and the time outside."""
+    from graft import Registry, pydantic_schemas
 
     spent, stubs = Counter[str](), [eval(stub) for _, _, stub in targets]
     young, full = Counter[str](), Counter[str]()
@@ -174,7 +174,7 @@ def patch(order: str, targets: list[tuple[str, str, str]]) -> tuple[float, float
 
     gc.callbacks.append(on_collection)
     Registry._imported = timed("graft", Registry._imported)
-    schemas.refresh = timed("schemas", schemas.refresh)
+    pydantic_schemas.refresh = timed("schemas", pydantic_schemas.refresh)
 
     def declare_and_activate() -> None:
         for index, (target, statement, _) in enumerate(targets):

@@ -1,8 +1,14 @@
 """Versioned patches of another package, applied as it is imported. Imports neither torch nor vLLM.
 
-Four modules tell the story: `registry` decides when a patch applies, `imports` says when a module is whole, `ledger`
-finds every holder of a name, and `sites` composes its new value. Each of the others serves one action, one kind of
-target or one front end.
+The core, in reading order:
+
+    patch, targets   what a declaration says
+    registry         when it applies; `imports` tells it that a module has finished loading
+    ledger           puts patches on and takes them off, a batch at a time
+    sites            one name's new value, made by `replacing`, `wrapping` and `editing`
+    dependents       who else kept the old value: `aliases`, `pydantic_schemas`, `pytorch`
+
+Each of the other modules serves one kind of target, one check or one front end.
 """
 
 from graft.errors import PatchError

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import resolve_name
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,10 +23,10 @@ class Alias(NamedTuple):
 
 def namespaces(since: str | None = None) -> list[dict[str, Any]]:
     """Those of all modules, or of `since`, which has only just run, and of all that were imported after it began."""
-    if since is None:
-        modules: Iterable[object] = list(sys.modules.values())
-    else:
-        modules = map(sys.modules.get, [since, *iter(reversed(list(sys.modules)).__next__, since)])
+    names = list(sys.modules)
+    if since is not None:
+        names = [since, *takewhile(since.__ne__, reversed(names))]
+    modules = map(sys.modules.get, names)
     return [_namespace(module) for module in modules if issubclass(type(module), ModuleType)]
 
 
@@ -51,15 +52,15 @@ def imported_from(module: str, name: str, candidates: list[Alias]) -> list[Alias
     source_of = cache(_source)
     for origin in origins:
         for alias in candidates:
-            source = source_of(alias.namespace.get("__file__"))
+            source = source_of(str(alias.namespace.get("__file__")))
             if (alias.module, alias.name) not in origins and _imports(alias, source, *origin):
                 found.append(alias)
                 origins.append((alias.module, alias.name))
     return found
 
 
-def _source(file: str | None) -> bytes | None:
-    return Path(file).read_bytes() if str(file).endswith(".py") and file and Path(file).is_file() else None
+def _source(file: str) -> bytes | None:
+    return Path(file).read_bytes() if file.endswith(".py") and Path(file).is_file() else None
 
 
 def _imports(alias: Alias, source: bytes | None, module: str, name: str) -> bool:

@@ -6,10 +6,10 @@ from functools import cached_property, partial
 from types import MethodType
 from typing import Any
 
-Dress = Callable[[Any], Any]
+Repack = Callable[[Any], Any]
 
 
-def undress(value: Any) -> tuple[Any, Dress]:
+def unpack(value: Any) -> tuple[Any, Repack]:
     """The function inside `value`, and what makes the same kind of attribute from another function."""
     kind = type(value)
     if issubclass(kind, staticmethod | classmethod):
@@ -18,12 +18,12 @@ def undress(value: Any) -> tuple[Any, Dress]:
         return value.fget, value.getter
     if issubclass(kind, cached_property):
 
-        def dress(function: Any) -> Any:
+        def repack(function: Any) -> Any:
             cached = kind(function)
             cached.attrname = value.attrname
             return cached
 
-        return value.func, dress
+        return value.func, repack
     return value, lambda function: function
 
 

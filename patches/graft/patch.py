@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import count
-from typing import Any, Required, TypedDict
+from typing import Any, Required, Self, TypedDict
 
-from graft.targets import Target
+from graft.errors import Refusal
+from graft.targets import MISSING, Target
 
 
 class Action(StrEnum):
@@ -50,6 +51,23 @@ class Patch:
     declared: str
     """Where it does so, as `file:line`."""
     order: int = field(default_factory=count().__next__)
+
+    @classmethod
+    def declare(cls, action: Action, target: str, terms: Terms, upstream: str, module: str, place: str) -> Self:
+        """A patch with its terms checked, and as yet no payload."""
+        if unknown := [key for key in terms if key not in Terms.__annotations__]:
+            raise TypeError(f"{action}() takes no {unknown[0]!r}")
+        if "why" not in terms:
+            raise TypeError(f"{action}() needs `why`, the reason for the patch")
+        why, when, wanted = terms["why"], terms.get("when"), terms.get("versions") or {}
+        versions = dict(wanted) if isinstance(wanted, Mapping) else {upstream: wanted}
+        if not (isinstance(why, str) and why.strip()):
+            raise Refusal("`why` is empty, or is not a string")
+        if not all(isinstance(specifier, str) for specifier in versions.values()):
+            raise Refusal("`versions` must be a specifier such as '>=0.33', or a mapping of them")
+        if not (when is None or callable(when)):
+            raise Refusal("`when` must be a function, such as `lambda: ...`")
+        return cls(action, Target.parse(target), MISSING, why, versions, when, terms.get("until"), module, place)
 
     def is_wanted(self) -> bool:
         return self.when is None or bool(self.when())

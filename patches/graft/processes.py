@@ -44,7 +44,7 @@ class Address:
 def pass_on(registry: "Registry") -> None:
     _active[registry] = None
     # multiprocessing hands this mapping down to each child, and a spawned child unpickles it before its task.
-    current_process()._config["graft"] = _Heritage()  # type: ignore[attr-defined]
+    current_process()._config["graft"] = _ActiveRegistries()  # type: ignore[attr-defined]
     # Ray's workers load the plugin by its entry point, but see only the variables that vLLM copies to them.
     if any(name.startswith("GRAFT_") for name in os.environ) and "GRAFT_" not in os.environ.get(_RAY_PREFIXES, ""):
         os.environ[_RAY_PREFIXES] = f"{os.environ.get(_RAY_PREFIXES, '')},GRAFT_".lstrip(",")
@@ -54,12 +54,12 @@ def withhold(registry: "Registry") -> None:
     _active.pop(registry, None)
 
 
-class _Heritage:
+class _ActiveRegistries:
     def __reduce__(self) -> tuple[Any, ...]:
         return _inherit, ([(registry.name, Address.of(registry)) for registry in _active],)
 
 
-def _inherit(registries: Iterable[tuple[str, Address]]) -> _Heritage:
+def _inherit(registries: Iterable[tuple[str, Address]]) -> _ActiveRegistries:
     for name, address in registries:
         if registry := address.find():
             registry.activate()
@@ -67,4 +67,4 @@ def _inherit(registries: Iterable[tuple[str, Address]]) -> _Heritage:
         if "__main__" in address.modules and (registry is None or len(registry.patches) < address.size):
             message = f"this process lacks patches of {name!r}: declare them at the top level of a module"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
-    return _Heritage()
+    return _ActiveRegistries()

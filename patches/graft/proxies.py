@@ -9,8 +9,8 @@ from wrapt import BaseObjectProxy
 
 from graft import pytorch
 from graft.descriptors import binds
-from graft.kernels import is_kernel
 from graft.targets import Target
+from graft.triton_kernels import is_kernel
 
 
 class Wrapped(BaseObjectProxy):  # type: ignore[type-arg]  # generic only in its stubs

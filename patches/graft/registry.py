@@ -1,12 +1,12 @@
 """Declare patches, and decide when each is applied."""
 
+import dataclasses
 import os
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, NoReturn, TypeVar, Unpack, overload
@@ -114,18 +114,10 @@ class Registry:
 
     def status(self) -> list[Status]:
         """One record a patch, in the order of declaration."""
-        foreseen = self._rule_out(patch for patch in self.patches if patch not in self._live)
+        ruled_out = self._rule_out(patch for patch in self.patches if patch not in self._live)
         records = []
-        for patch, (state, reason) in list(self._standing.items()):
-            if state is State.PENDING and patch in foreseen:
-                state, reason = foreseen[patch]
-            elif (state, reason) == _UNIMPORTED and imports.whole(patch.target.module):
-                state, reason = State.FAILED, "its module was loaded in a way that passes no import hook"
-            elif state is State.PENDING and self._active:
-                with suppress(Exception):  # `when` need not have an answer before the target is imported
-                    state, reason = (state, reason) if patch.is_wanted() else _UNWANTED
-            elif state is State.APPLIED and ledger.overwritten(patch):
-                state, reason = State.FAILED, "other code has since assigned to the target"
+        for patch, recorded in list(self._standing.items()):
+            state, reason = self._standing_now(patch, recorded, ruled_out.get(patch))
             terms = patch.why, patch.versions, patch.until, patch.declared
             records.append(Status(self.name, str(patch.target), patch.action, state, reason, *terms))
         return records
@@ -140,41 +132,28 @@ class Registry:
                     try:
                         imports.load(module)
                     except Exception as error:
-                        self._settle(pending, obstacle=Refusal(f"{module} cannot be imported: {explain(error)}"))
+                        self._apply_ready(pending, obstacle=Refusal(f"{module} cannot be imported: {explain(error)}"))
                     else:  # a namespace package, say, runs no code and so calls no watcher
-                        self._settle([patch for patch in pending if self._standing[patch][0] is State.PENDING])
+                        self._apply_ready([patch for patch in pending if self._standing[patch][0] is State.PENDING])
             return self.status()
         finally:
             Registry._tolerant = False
 
     def _declare(self, action: Action, target: str, by: object, terms: Terms) -> Callable[[T], T] | None:
         module, place = _caller()
-        if problem := [f"no {key!r}" for key in terms if key not in Terms.__annotations__]:
-            raise TypeError(f"{action}() takes {' and '.join(problem)}")
-        if "why" not in terms:
-            raise TypeError(f"{action}() needs `why`, the reason for the patch")
-        why, when, wanted = terms["why"], terms.get("when"), terms.get("versions") or {}
-        versions = dict(wanted) if isinstance(wanted, Mapping) else {self.upstream: wanted}
         try:
-            parsed, by = Target.parse(target), Target.parse(by) if isinstance(by, str) else by
-            if not (why and why.strip()):
-                raise Refusal("`why` is empty")
-            if not all(isinstance(specifier, str) for specifier in versions.values()):
-                raise Refusal("`versions` must be a specifier such as '>=0.33', or a mapping of them")
-            if not (when is None or callable(when)):
-                raise Refusal("`when` must be a function, such as `lambda: ...`")
+            bare = Patch.declare(action, target, terms, self.upstream, module, place)
+            by = Target.parse(by) if isinstance(by, str) else by
         except Refusal as error:
             self._raise(PatchError(target, str(error), place))
-
         # It stands without a payload until it gets one, so that a forgotten `@` is a failure too.
-        bare = Patch(action, parsed, MISSING, why, versions, when, terms.get("until"), module, place)
         self._standing[bare] = _INACTIVE
 
         def add(payload: Any) -> Any:
-            patch = replace(bare, payload=payload)
+            patch = dataclasses.replace(bare, payload=payload)
             self._standing.pop(bare, None)
             self._standing[patch] = _INACTIVE
-            self._by_module.setdefault(parsed.module, []).append(patch)
+            self._by_module.setdefault(patch.target.module, []).append(patch)
             if self._active:
                 self._start([patch])
             return payload
@@ -184,17 +163,31 @@ class Registry:
         add(by)
         return None
 
+    def _standing_now(self, patch: Patch, recorded: Standing, ruled_out: Standing | None) -> Standing:
+        """What was recorded, unless more can be told by now."""
+        state, _ = recorded
+        if state is State.APPLIED and ledger.overwritten(patch):
+            return State.FAILED, "other code has since assigned to the target"
+        if state is State.PENDING and ruled_out:
+            return ruled_out
+        if recorded == _UNIMPORTED and imports.whole(patch.target.module):
+            return State.FAILED, "its module was loaded in a way that passes no import hook"
+        if state is State.PENDING and self._active:
+            with suppress(Exception):  # `when` need not have an answer before the target is imported
+                return recorded if patch.is_wanted() else _UNWANTED
+        return recorded
+
     def _rule_out(self, patches: Iterable[Patch]) -> dict[Patch, Standing]:
-        """The patches whose fate is known without importing their targets."""
+        """The patches whose outcome is known without importing their targets."""
         globs = [glob.strip() for glob in os.environ.get("GRAFT_DISABLE", "").split(",") if glob.strip()]
         installed = None
-        fates = {}
+        outcomes = {}
         for patch in patches:
             if any(fnmatchcase(str(patch.target), glob) for glob in globs):
-                fates[patch] = State.SKIPPED, "disabled by GRAFT_DISABLE"
+                outcomes[patch] = State.SKIPPED, "disabled by GRAFT_DISABLE"
             elif patch.payload is MISSING:  # the definition under the decorator may itself have led here
                 state = State.PENDING if imports.unfinished(patch.module) else State.FAILED
-                fates[patch] = state, f"the {patch.action} was given nothing: write `@` before it, or pass `by`"
+                outcomes[patch] = state, f"the {patch.action} was given nothing: write `@` before it, or pass `by`"
             elif patch.versions:
                 if installed is None:
                     from graft.versions import Installed
@@ -202,21 +195,21 @@ class Registry:
                     installed = Installed(self.upstream, self.version)
                 try:
                     if mismatch := installed.mismatch(patch.versions):
-                        fates[patch] = State.SKIPPED, mismatch
+                        outcomes[patch] = State.SKIPPED, mismatch
                 except Refusal as error:
-                    fates[patch] = State.FAILED, str(error)
-        return fates
+                    outcomes[patch] = State.FAILED, str(error)
+        return outcomes
 
     def _start(self, patches: list[Patch]) -> None:
-        fates = self._rule_out(patches)
+        outcomes = self._rule_out(patches)
         for patch in patches:
-            self._standing[patch] = fates.get(patch, _UNIMPORTED)
-        self._fail({patch: Refusal(reason) for patch, (state, reason) in fates.items() if state is State.FAILED})
-        live = [patch for patch in patches if patch not in fates]
+            self._standing[patch] = outcomes.get(patch, _UNIMPORTED)
+        self._fail({patch: Refusal(reason) for patch, (state, reason) in outcomes.items() if state is State.FAILED})
+        live = [patch for patch in patches if patch not in outcomes]
         self._live.update(live)
         for module in dict.fromkeys(patch.target.module for patch in live):
             imports.watch(module, self._imported)
-        self._settle(live)
+        self._apply_ready(live)
 
     def _stop(self, keep: State | None = None) -> None:
         with ledger.lock:
@@ -228,9 +221,9 @@ class Registry:
             self._standing |= {patch: _INACTIVE for patch, (state, _) in self._standing.items() if state is not keep}
 
     def _imported(self, module: str) -> None:
-        self._settle(self._by_module[module], fresh=module)
+        self._apply_ready(self._by_module[module], fresh=module)
 
-    def _settle(self, patches: list[Patch], fresh: str | None = None, obstacle: Refusal | None = None) -> None:
+    def _apply_ready(self, patches: list[Patch], fresh: str | None = None, obstacle: Refusal | None = None) -> None:
         """Apply those of the patches whose modules are ready: all of them, or none."""
         payloads: dict[Patch, Any] = {}
         errors: dict[Patch, Exception] = {}
@@ -264,7 +257,7 @@ class Registry:
         self._fail(errors)
         for module, rest in waiting.items():
             self._standing |= dict.fromkeys(rest, (State.PENDING, f"{module} is still being imported"))
-            imports.after(module, partial(self._settle, rest))
+            imports.after(module, partial(self._apply_ready, rest))
 
     def _fail(self, errors: Mapping[Patch, Exception]) -> None:
         self._standing |= {patch: (State.FAILED, explain(error)) for patch, error in errors.items()}
@@ -277,14 +270,14 @@ class Registry:
     def _raise(self, error: PatchError, cause: Exception | None = None) -> NoReturn:
         callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe()))
         if "vllm" in map(package_of, (*self._by_module, *callers)):
-            from graft import gates
+            from graft import vllm_gates
 
-            gates.shut(self, error)
+            vllm_gates.shut(self, error)
         raise error from (None if isinstance(cause, Refusal) else cause)
 
     def _forget_failure(self) -> None:
-        if gates := sys.modules.get("graft.gates"):
-            gates.reopen(self)
+        if vllm_gates := sys.modules.get("graft.vllm_gates"):
+            vllm_gates.reopen(self)
 
 
 def _caller() -> tuple[str, str]:

@@ -5,7 +5,7 @@ from functools import lru_cache, reduce
 from types import FunctionType
 from typing import Any
 
-from graft import kernels
+from graft import triton_kernels
 from graft.errors import Refusal
 from graft.functions import context_manager_like
 from graft.signatures import require_fit, require_same_async, signature_of
@@ -14,16 +14,16 @@ from graft.targets import Target, named, stored
 
 def replaced(original: Any, replacement: Any, target: Target, *, method: bool) -> Any:
     """`replacement`, checked against `original` and made to answer as that does."""
-    if not kernels.is_code(replacement):
+    if not triton_kernels.is_code(replacement):
         raise Refusal(f"the original is callable, and the replacement, of type {type(replacement).__name__}, is not")
     require_same_async(original, replacement, role="replacement")
     require_fit(signature_of(original), signature_of(replacement), role="replacement", method=method)
     if not isinstance(replacement, FunctionType | type):
         return replacement
-    if kernels.is_kernel(original):
+    if triton_kernels.is_kernel(original):
         from graft.proxies import Wrapped
 
-        launch = kernels.without_options(replacement, original)
+        launch = triton_kernels.without_options(replacement, original)
         return Wrapped(original, lambda _, /, *args, **kwargs: launch(*args, **kwargs), target)
     if hasattr(original, "cache_parameters"):
         return named(lru_cache(**original.cache_parameters())(replacement), target)

@@ -7,7 +7,7 @@ from inspect import Parameter, Signature
 from types import FunctionType
 from typing import Any
 
-from graft import kernels
+from graft import triton_kernels
 from graft.errors import Refusal
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -27,8 +27,8 @@ def annotations_of(definition: Any) -> dict[str, Any]:
 
 def signature_of(function: Any) -> Signature | None:
     """None for a builtin that does not tell."""
-    if kernels.is_kernel(function):
-        return kernels.launch_signature(function)
+    if triton_kernels.is_kernel(function):
+        return triton_kernels.launch_signature(function)
     try:
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
         is_own = isinstance(function, FunctionType) and not is_variadic(function)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from types import FunctionType, ModuleType
 from typing import Any
 
-from graft import kernels
-from graft.descriptors import binds, is_property, undress
+from graft import triton_kernels
+from graft.descriptors import binds, is_property, unpack
 from graft.editing import edited
 from graft.errors import Refusal
 from graft.functions import duplicate
@@ -96,36 +96,36 @@ class Site:
         return self.original.__get__(self.owner, type(self.owner)) if binds(self.original) else self.original
 
     def _compose(self, base: Any, patches: list[Patch]) -> Any:
-        inner, dress = undress(base)
-        is_code = kernels.is_code(inner)
+        def payloads(action: Action) -> list[Any]:
+            return [self.patches[patch] for patch in patches if patch.action is action]
+
+        inner, repack = unpack(base)
+        is_code = triton_kernels.is_code(inner)
         method = self.in_class and binds(base) and not isinstance(base, staticmethod)
-        value = inner
-        if edits := [patch.payload for patch in patches if patch.action is Action.EDIT]:
-            value = self._edit(inner, edits)
-        for given in (self.patches[patch] for patch in patches if patch.action is Action.REPLACE):
-            value, own_dress = undress(given)
-            if not is_code or (is_property(base) and (is_property(given) or not kernels.is_code(given))):
-                dress = own_dress  # a property may bring its own setter, or give way to a constant
+        value = self._edit(inner, edits) if (edits := payloads(Action.EDIT)) else inner
+        for given in payloads(Action.REPLACE):
+            value, own_repack = unpack(given)
+            if not is_code or (is_property(base) and (is_property(given) or not triton_kernels.is_code(given))):
+                repack = own_repack  # a property may bring its own setter, or give way to a constant
             else:
                 value = replaced(inner, value, self.target, method=method)
             if method and is_code and inner is base and not binds(value):
                 raise Refusal(f"a {type(value).__name__} would not be passed `self`; replace a method by a function")
-        for patch in patches:
-            if patch.action is Action.WRAP:
-                wrapper = undress(self.patches[patch])[0]
-                value = wrapped(value, wrapper, self.target, unpatched=inner, method=method)
+        for wrapper, _ in map(unpack, payloads(Action.WRAP)):
+            value = wrapped(value, wrapper, self.target, unpatched=inner, method=method)
         if value is inner:
             return base
         if self.in_class and is_code and not binds(base) and type(value) is FunctionType:
             return staticmethod(value)  # the original took no `self`
-        return dress(value)
+        return repack(value)
 
     def _edit(self, value: Any, edits: list[Any]) -> Any:
-        function = kernels.body(value) if kernels.is_kernel(value) else inspect.unwrap(value)
+        is_kernel = triton_kernels.is_kernel(value)
+        function = triton_kernels.body(value) if is_kernel else inspect.unwrap(value)
         if type(function) is not FunctionType:
             raise Refusal(f"only a function written in Python can be edited, not a {type(function).__name__}")
         code = edited(function, edits)
-        if not self.inherited and not kernels.is_kernel(value):
+        if not self.inherited and not is_kernel:
             if (other := _editors.setdefault(function, self)) is not self:
                 place = next(patch.declared for patch in other.patches if patch.action is Action.EDIT)
                 raise Refusal(f"the edit at {place} changes the same function as {other.target}; use that name")
@@ -135,15 +135,15 @@ class Site:
             return value
         twin = duplicate(function)
         twin.__code__ = code
-        if kernels.is_kernel(value):
-            return kernels.with_body(value, twin)
+        if is_kernel:
+            return triton_kernels.with_body(value, twin)
         if function is not value:
             raise Refusal(f"it is inherited and decorated; edit {function.__module__}:{function.__qualname__} instead")
         return twin
 
     def _set_code(self, function: FunctionType, code: Any) -> None:
         function.__code__ = code
-        getattr(undress(self.original)[0], "cache_clear", lambda: None)()
+        getattr(unpack(self.original)[0], "cache_clear", lambda: None)()
 
 
 def _is_field(owner: type, name: str) -> bool:
@@ -155,7 +155,7 @@ def is_definition(target: Target, owner: Any, value: Any) -> bool:
 
     The alternative is a constant, or something borrowed (`from time import sleep`), where it stands for one name.
     """
-    if not isinstance(owner, ModuleType) or not kernels.is_code(value):
+    if not isinstance(owner, ModuleType) or not triton_kernels.is_code(value):
         return False
-    home = getattr(kernels.body(value), "__module__", None)
+    home = getattr(triton_kernels.body(value), "__module__", None)
     return package_of(home).lstrip("_") == package_of(target.module).lstrip("_")

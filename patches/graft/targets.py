@@ -3,7 +3,7 @@
 import inspect
 import sys
 from dataclasses import dataclass
-from functools import reduce
+from operator import attrgetter
 from types import ModuleType
 from typing import Any, Self
 
@@ -35,7 +35,7 @@ class Target:
 
     def load(self) -> Any:
         """Import the module and fetch the name, as any other code would."""
-        return reduce(getattr, self.qualname.split("."), imports.load(self.module))
+        return attrgetter(self.qualname)(imports.load(self.module))
 
     def locate(self) -> tuple[Any, Any]:
         """The object that holds the name, and what it stores there. Imports nothing and wakes nothing."""

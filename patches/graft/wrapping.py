@@ -15,7 +15,6 @@ from typing import Any
 from graft import pytorch
 from graft.errors import Refusal
 from graft.functions import context_manager_like, prefilled
-from graft.kernels import is_code
 from graft.signatures import (
     POSITIONAL,
     annotations_of,
@@ -26,6 +25,7 @@ from graft.signatures import (
     signature_of,
 )
 from graft.targets import Target, named
+from graft.triton_kernels import is_code
 
 # The result is the same kind of function as the original, since callers ask `inspect` which kind that is.
 _PLAIN = "def forward{parameters}: return {call}"
@@ -61,20 +61,24 @@ def wrapped(original: Any, wrapper: Any, target: Target, *, unpatched: Any, meth
 
         return Wrapped(original, wrapper, target)
 
-    template, annotations, once = _template(original), annotations_of(original), pytorch.redispatches(unpatched)
+    template, once = _template(original), pytorch.redispatches(unpatched)
     # A copy of the wrapper has the wrapper's kind, and its globals, where the original's annotations mean nothing.
-    may_copy = not once and template == _template(wrapper) and str not in map(type, annotations.values())
+    may_copy = not once and template == _template(wrapper) and str not in map(type, annotations_of(original).values())
     copy = prefilled(wrapper, original) if may_copy and is_variadic(wrapper) else None
     forward = copy or _forwarder(original, wrapper, outer, template, once)
-    # Each gets a code object of its own, since torch.compile keeps its graphs by code object.
-    forward.__code__ = forward.__code__.replace(co_name=target.name, co_qualname=target.qualname)
-    named(forward, target)
-    forward.__doc__, forward.__annotations__ = original.__doc__, annotations
-    vars(forward).update(getattr(original, "__dict__", {}), __signature__=inner or outer)
-    vars(forward).pop("__wrapped__", None)  # or `inspect.getsource` would show the original alone
+    _pose_as(forward, original, target, inner or outer)
     if is_cached:
         vars(forward).update(cache_clear=original.cache_clear, cache_info=original.cache_info)
     return forward
+
+
+def _pose_as(forward: FunctionType, original: Any, target: Target, signature: Signature) -> None:
+    # Each gets a code object of its own, since torch.compile keeps its graphs by code object.
+    forward.__code__ = forward.__code__.replace(co_name=target.name, co_qualname=target.qualname)
+    named(forward, target)
+    forward.__doc__, forward.__annotations__ = original.__doc__, annotations_of(original)
+    vars(forward).update(getattr(original, "__dict__", {}), __signature__=signature)
+    vars(forward).pop("__wrapped__", None)  # or `inspect.getsource` would show the original alone
 
 
 def _template(function: object) -> str:

@@ -206,6 +206,7 @@ def test_graft_disable_takes_globs(patches, m, monkeypatch):
         ("up.m.forward", {"why": "test"}, PatchError, "not of the form"),
         ("up.m:forward", {"why": "test", "by": "mine.f"}, PatchError, "not of the form"),
         ("up.m:forward", {"why": " "}, PatchError, "`why` is empty"),
+        ("up.m:forward", {"why": ("a stray comma",)}, PatchError, "is not a string"),
         ("up.m:forward", {"why": "test", "when": False}, PatchError, "must be a function"),
         ("up.m:forward", {"why": "test", "versions": 0.33}, PatchError, "must be a specifier"),
         ("up.m:forward", {}, TypeError, "needs `why`"),

@@ -46,7 +46,7 @@ def test_each_gate_is_there_shuts_on_a_failure_and_opens_on_revert(world, path):
         import pytest
         import vllm.logger
         from graft import PatchError
-        from graft.gates import GATES
+        from graft.vllm_gates import GATES
         from graft.targets import Target
         from plugin import patches
 

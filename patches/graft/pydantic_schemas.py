@@ -10,7 +10,7 @@ from types import GenericAlias, UnionType
 from typing import Any
 
 from graft.aliases import namespaces
-from graft.descriptors import undress
+from graft.descriptors import unpack
 
 _SCHEMA = "__pydantic_core_schema__"
 _DECORATORS = (
@@ -68,7 +68,7 @@ def _rebind_decorators(cls: type, name: str) -> list[tuple[object, object]]:
     decorators, swapped = vars(cls).get("__pydantic_decorators__"), []
     for kind in _DECORATORS if decorators else ():
         if decorator := getattr(decorators, kind).get(name):
-            old, new = decorator.func, undress(getattr(cls, name))[0]
+            old, new = decorator.func, unpack(getattr(cls, name))[0]
             decorator.func = decorator.shim(new) if decorator.shim else new
             swapped.append((old, decorator.func))
     return swapped
