@@ -25,7 +25,8 @@ BODIES = {
     "closure over all but the first": "return ({names}), (lambda: ({rest}, outer))()",
     "comprehension": "return [({names}) for _ in outer]",
     "assignment": "{names} = reversed(({names})); return {names}",
-    "300 locals": "".join(f"v{i} = {i}; " for i in range(300)) + "return {names}, v255 + v254 + v253 + v252 + v251",
+    "300 locals": "".join(f"v{i} = {i}; " for i in range(300))
+    + "return {names}, [item for item in dict(locals()).items() if item[0].startswith('v')]",
 }
 CALLS = list(product([(), (1,), (1, 2, 3), (1, 2, 3, 4)], [{}, {"a": 4, "k": 6}, {"b": 5}]))
 
