@@ -25,13 +25,13 @@ def annotations_of(definition: Any) -> dict[str, Any]:
     return inspect.get_annotations(definition, **_ANNOTATIONS) if callable(definition) else {}
 
 
-def signature_of(function: Any) -> Signature | None:
+def signature_of(function: Any, *, as_written: bool = False) -> Signature | None:
     """None for a builtin that does not tell."""
     if triton_kernels.is_kernel(function):
         return triton_kernels.launch_signature(function)
     try:
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
-        is_own = isinstance(function, FunctionType) and not is_variadic(function)
+        is_own = isinstance(function, FunctionType) and (as_written or not is_variadic(function))
         return inspect.signature(function, follow_wrapped=not is_own, **_SIGNATURE)
     except (TypeError, ValueError):
         return None

@@ -90,7 +90,9 @@ def _is_builtin(function: object) -> bool:
 
 
 def _without_first(wrapper: Any) -> Signature:
-    parameters = list((signature_of(wrapper) or inspect.signature(wrapper)).parameters.values())
+    names_original = isinstance(wrapper, FunctionType) and wrapper.__code__.co_argcount > 0
+    signature = signature_of(wrapper, as_written=names_original) or inspect.signature(wrapper)
+    parameters = list(signature.parameters.values())
     if parameters and parameters[0].kind is Parameter.VAR_POSITIONAL:
         return Signature(parameters)
     if not parameters or parameters[0].kind not in POSITIONAL:

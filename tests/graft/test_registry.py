@@ -184,6 +184,14 @@ def test_functools_wraps_does_not_hide_a_misfit(patches, m):
         patches.activate()
 
 
+def test_a_wrapper_under_functools_wraps_keeps_its_own_parameters(patches, m):
+    plain = m.forward(2)
+    wrapper = functools.wraps(m.forward)(lambda original, *args, **kwargs: [original(*args, **kwargs)])
+    patches.wrap("up.m:forward", by=wrapper, why="test")
+    patches.activate()
+    assert m.forward(2) == [plain]
+
+
 def test_when_skips_a_patch_even_of_a_missing_target(patches, m):
     patches.replace("up.m:gone", by="nowhere:f", when=lambda: False, why="test")
     patches.replace("up.gone:f", by="nowhere:f", when=lambda: False, why="test")
