@@ -132,7 +132,7 @@ class Examination:
                     yield Verdict(file, locations, problem)
                 elif explained := self._explain(symptom):
                     problem, cause = explained
-                    if isinstance(problem.change, Moved):
+                    if isinstance(problem.change, Moved) and problem.found:
                         moves[problem.wanted or use.term] = problem.found
                     yield Verdict(file, locations, problem, cause)
 

@@ -48,9 +48,10 @@ def findings(plugin: Plugin, verdicts: Iterable[Verdict]) -> list[Finding]:
                 problem.change,
                 accepted=reasons(file).get(line) or reasons(file).get(span.line),
             )
-            # A call's message lists all that is wrong with its arguments, while a class may lack several methods.
+            # A call's message lists all that is wrong with its arguments, while a class may lack several members.
             aspect = None if isinstance(problem.change, SignatureChanged) else problem.kind
-            key = file, span, cause, aspect, problem.symbol if problem.role is Role.CLASS else None
+            lacked = problem.symbol if problem.kind in (Kind.ABSTRACT_ADDED, Kind.ATTRIBUTE_ADDED) else None
+            key = file, span, cause, aspect, lacked
             found[key] = _joined(found[key], finding) if key in found else finding
     return sorted(found.values(), key=lambda each: (each.site.file, each.site.line, each.site.span, each.symbol))
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from main2main.changes import Moved
 from main2main.checks.gone import missing, removal
 from main2main.checks.imports import first_missing
-from main2main.checks.problem import Case, Problem
+from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.conditions import Has, Not, Tried, parts
@@ -18,12 +19,21 @@ from main2main.uses.records import Access
 def check(use: Access, case: Case) -> Iterator[Problem]:
     if use.stored:
         yield from _stored(use, case)
-    elif (gone := missing(case, use.term, use.guard)) and not is_probed(use):
+        yield from _read_only(use, case)
+    elif (gone := missing(case, use.term, use.guard)) and not is_probed(use) and not _is_set_by_patch(use, case):
         if terms.is_static(use.term) and not (gone := first_missing(case, use.term, use.guard)):
             return
         yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
     elif (gone := _withdrawn(use, case)) and _is_only_updated(use, case) and not is_probed(use):
         yield removal(Kind.ATTRIBUTE_REMOVED, gone, Role.ATTRIBUTE, case)
+
+
+def _is_set_by_patch(use: Access, case: Case) -> bool:
+    """A function that the plugin patches into the object's class assigns it."""
+    receiver, _, name = use.term.rpartition(".")
+    owner = case.new.owner(receiver) if name in case.catalogue.assigned else None
+    setters = (term.rpartition(".")[0] for term in case.catalogue.stores.get(name, ()) if terms.HOST in term)
+    return owner is not None and any(case.new.owner(each) in case.new.classes(owner) for each in setters)
 
 
 def _withdrawn(use: Access, case: Case) -> Term | None:
@@ -42,11 +52,8 @@ def _is_only_updated(use: Access, case: Case) -> bool:
     """The plugin assigns it too, but always after reading it: the first value was upstream's to give."""
     receiver, _, name = use.term.rpartition(".")
     classes = case.new.classes(owner) if (owner := case.new.owner(receiver)) else []
-    firsts = [
-        re.search(rf"self\.{name}\b(\s*(:.*)?=[^=]|,.* = )?", each.body)
-        for cls in classes
-        for each in cls.storers.get(name, ())
-    ]
+    mention = re.compile(rf"self\.{name}\b((?:\s*(?::.*)?=[^=]|,.* = )(?!.*self\.{name}\b))?")
+    firsts = [mention.search(each.body) for cls in classes for each in cls.storers.get(name, ())]
     return (
         bool(firsts) and not any(cls.get(name) for cls in classes) and all(first and not first[1] for first in firsts)
     )
@@ -62,6 +69,24 @@ def _stored(use: Access, case: Case) -> Iterator[Problem]:
             removal(Kind.ATTRIBUTE_REMOVED, gone, Role.ATTRIBUTE, case), only_if_succeeded=is_own or is_read
         )
         yield replace(problem, severity=Severity.DRIFT) if is_own and is_read else problem
+
+
+def _read_only(use: Access, case: Case) -> Iterator[Problem]:
+    receiver, _, name = use.term.rpartition(".")
+    if not case.is_audit and name not in case.history.diff.redefined:
+        return
+    owner = case.new.owner(receiver)
+    classes = case.new.classes(owner) if owner else []
+    getter = case.new.method(classes, name)
+    if not getter or not getter.is_upstream or "property" not in getter.decorators or is_probed(use):
+        return
+    if not any(f"@{name}.setter" in cls.text for cls in classes):
+        message = f"`{short(getter.term)}` is a property that cannot be assigned."
+        problem = Problem(Kind.ATTRIBUTE_REMOVED, getter.term, Role.ATTRIBUTE, message, "Set what it is computed from.")
+        if re.search(rf"self\._{name}\b", getter.body) and (store := case.new.inherited(classes, f"_{name}")):
+            change = Moved(terms.place(getter.term), terms.place(store.term))
+            problem = replace(problem, kind=Kind.ATTRIBUTE_RENAMED, advice=f"Assign `_{name}`.", change=change)
+        yield problem
 
 
 def is_probed(use: Access) -> bool:

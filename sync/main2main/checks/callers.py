@@ -2,14 +2,15 @@
 
 import ast
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from main2main.checks.problem import Case
 from main2main.index import outline, terms
-from main2main.index.definitions import Class, Function
+from main2main.index.definitions import Class, Function, Module
 from main2main.index.terms import Term
 from main2main.signature import Passing, Signature
 
@@ -28,13 +29,16 @@ class Callers:
     known: tuple[Term, ...] = ()
     """Modules that are known to call it, besides its own."""
     overrider: Class | None = None
+    is_changed: bool = False
+    """It has other parameters than at the start of the range."""
 
     def pass_by_name(self, parameter: str) -> bool:
         return self._call_as_layer(parameter) or any(parameter in call.keywords for call in self._calls(parameter))
 
     def pass_by_position(self, parameter: str) -> bool:
         slots = [each.name for each in self.signature.positional]
-        return parameter in slots and any(call.positional > slots.index(parameter) for call in self._calls(parameter))
+        calls = itertools.chain(self._calls(parameter), self._new_calls())
+        return parameter in slots and any(call.positional > slots.index(parameter) for call in calls)
 
     @cached_property
     def _name(self) -> str:
@@ -59,13 +63,25 @@ class Callers:
         ]
         return any(f".{caller.name}(" not in method.body for method in own)
 
+    def _new_calls(self) -> Iterator[_Arguments]:
+        """A call that gives a new argument by position need not name it. It is on a changed line, though."""
+        if self.is_changed and not self._name.startswith("forward"):
+            diff, called = self.case.history.diff, f".{self._name}("
+            paths = [path for path in diff.touching(self._name) if any(called in line for line in diff.added(path))]
+            before = [*self._calls_in(map(self.case.old.upstream.file, paths))]
+            yield from (each for each in self._calls_in(map(self.case.new.upstream.file, paths)) if each not in before)
+
     def _calls(self, parameter: str) -> Iterator[_Arguments]:
-        """Calls are matched by name, so those that this function could not take are left out."""
-        world, signature = self.case.new, self.signature
+        world = self.case.new
         modules = [world.module(term) for term in (self.term.partition(".")[0], *self.known)]
         if not self._name.startswith("forward"):
             paths = self.case.history.touching(self._name if self.case.is_audit else parameter)
             modules += map(world.upstream.file, paths)
+        return self._calls_in(modules)
+
+    def _calls_in(self, modules: Iterable[Module | None]) -> Iterator[_Arguments]:
+        """Calls are matched by name, so those that this function could not take are left out."""
+        signature = self.signature
         for module in filter(None, modules):
             callers = (
                 [each for each in module.functions() if f"{self._name}(" in each.body]

@@ -9,6 +9,8 @@ from main2main.findings import Kind, Role
 from main2main.index import terms
 from main2main.index.conditions import Tried
 from main2main.index.constructors import Callee, callable_of
+from main2main.index.values import Instance
+from main2main.index.world import World
 from main2main.signature import Passing, Signature
 from main2main.uses.records import Call, Subclass
 
@@ -18,6 +20,7 @@ _FIELDS = Kind.FIELD_ADDED, Kind.FIELD_REMOVED
 
 
 def check(use: Call, case: Case) -> Iterator[Problem]:
+    use = _narrowed(use, case.old)
     after = callable_of(case.new, use.term)
     if after and after.is_upstream and Tried("TypeError") not in use.guard:
         for problem in compare(use, callable_of(case.old, use.term), after, case):
@@ -25,11 +28,23 @@ def check(use: Call, case: Case) -> Iterator[Problem]:
                 yield problem
 
 
+def _narrowed(use: Call, world: World) -> Call:
+    """Where the receiver may be of several classes, the call means the only one whose method it suits."""
+    if len(world.resolve(use.term)) < 2:
+        return use
+    receiver, _, name = use.term.rpartition(".")
+    methods = (f"{each.of.term}.{terms.CALL}.{name}" for each in world.resolve(receiver) if isinstance(each, Instance))
+    callees = {callable_of(world, term): term for term in methods}
+    suited = [term for callee, term in callees.items() if callee and not any(_misfits(use, callee.signature))]
+    return use._replace(term=suited[0]) if len(suited) == 1 else use
+
+
 def _suits_replacement(use: Call, case: Case) -> bool:
     """The call is written for something of the plugin's that takes the callee's place."""
     patches = case.catalogue.patches.get(terms.leaf(use.term), ())
-    called = case.new.find(use.term)
-    same = (patch for patch in patches if patch.replacement and called and case.new.find(patch.term) == called)
+    world = case.new if case.new.exists(use.term) else case.old  # Both may still name the place that it moved from.
+    called = world.find(use.term)
+    same = (patch for patch in patches if patch.replacement and called and world.find(patch.term) == called)
     candidates = [patch.replacement for patch in same]
     if any(
         case.new.cls(patch.term.rpartition(".")[0]) is case.new.cls(use.term) is not None

@@ -18,7 +18,7 @@ from main2main.checks.patches import definition_of
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
-from main2main.index.definitions import Function
+from main2main.index.definitions import Class, Function
 from main2main.uses.records import Def, Patch, Style
 
 _TOKEN = re.compile(r"""#[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|[^\s\w(),\\]""")
@@ -27,6 +27,8 @@ _TELLING = 5
 """Tokens. A shorter statement, such as `return None`, is in any function."""
 _LONG = 12
 """Shared tokens that make two statements comparable, however they start."""
+_DISTINCTIVE = 9
+"""Tokens of a statement that was copied rather than written twice."""
 _ALIKE = 0.7
 _COMMON_NAME = 6
 """Files. A name that was edited in more, such as `forward`, says nothing about where a function came from."""
@@ -56,6 +58,8 @@ def check_definition(use: Def, case: Case) -> Iterator[Problem]:
             if original is not before and _is_copy(own, original):
                 yield from _drift(own, original, edited, case)
                 break
+        else:
+            yield from _strays(use, before, case)
 
 
 def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
@@ -87,10 +91,39 @@ def _namesakes(use: Def, case: Case) -> Iterator[tuple[Function, Function, Funct
                 yield own, original, edited
 
 
+def _strays(use: Def, overridden: Function | None, case: Case) -> Iterator[Problem]:
+    """A statement that a subclass took from another method of its base, and that upstream has rewritten."""
+    was, now = (world.cls(use.owner) if use.owner else None for world in (case.old, case.new))
+    if not was or not now or not (own := case.new.function(use.term)):
+        return
+    retired = _retired(tuple(case.old.upstream_classes(was)), tuple(case.new.upstream_classes(now)))
+    for row in sorted(retired.keys() & _rows(own)) if retired else ():
+        before, after = retired[row]
+        line = next((each for each in _lines(own) if row in each.text and len(each.tokens) >= _DISTINCTIVE), None)
+        if line and before is not overridden and line.tokens in {each.tokens for each in _lines(before)}:
+            had = {each.tokens for each in _lines(before)}
+            fresh = [each for each in _lines(after) if each.tokens not in had and each.tokens[:2] == line.tokens[:2]]
+            if successor := _closest(line, fresh, 0.4):
+                message = f"`{short(before.term)}` changed a statement that this method shares."
+                advice = "Make the same change here."
+                problem = Problem(Kind.BODY_DRIFT, before.term, Role.DEFINITION, message, advice, line.text)
+                yield replace(problem, new=successor.text, severity=Severity.DRIFT, detail=row, line=line.number)
+
+
+@functools.lru_cache(maxsize=256)
+def _retired(old: tuple[Class, ...], new: tuple[Class, ...]) -> dict[str, tuple[Function, Function]]:
+    """The lines that these classes no longer have, each with its method before and after."""
+    now = {method.term: method for cls in new if cls not in old for method in cls.methods}
+    edited = [(each, now[each.term]) for cls in old for each in cls.methods if now.get(each.term, each) is not each]
+    gone = {row: (before, after) for before, after in edited for row in _rows(before) - _rows(after)}
+    return {row: pair for row, pair in gone.items() if not any(row in cls.text for cls in new)}
+
+
 @functools.lru_cache(maxsize=64)
 def _rows(function: Function) -> set[str]:
     """The longer lines as they are written, for a quick look before parsing."""
-    return {row for row in map(str.strip, function.body.split("\n")) if len(row) > 20}
+    rows = (row.partition("  #")[0].strip() for row in function.body.split("\n"))
+    return {row for row in rows if len(row) > 20}
 
 
 def _is_copy(own: Function, original: Function) -> bool:

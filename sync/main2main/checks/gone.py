@@ -25,7 +25,7 @@ def missing(case: Case, term: Term, guard: Guard) -> Term | None:
     if not owners or not all(_is_searchable(case.new, owner) for owner in owners):
         return None
     if before := _find(case.old, term, guard):
-        return before.term if before.owner.is_upstream else None
+        return before.term if before.owner.is_upstream and not _is_widened(case.new, before, owners) else None
     if name.startswith("__") or name in case.catalogue.assigned:
         return None
     # With nothing to compare with, only a scope that shows all of its names can be said to lack one.
@@ -61,6 +61,12 @@ def _find(world: World, term: Term, guard: Guard) -> Member | None:
             name = terms.leaf(term)
             return member if is_served(member.owner, name) or world.module(f"{member.owner.term}/{name}") else None
     return member
+
+
+def _is_widened(world: World, before: Member, owners: tuple[Value, ...]) -> bool:
+    """The member is where it was, and the object is now only declared as one of a base class."""
+    home = world.cls(before.owner.term) if world.exists(before.term) else None
+    return home is not None and any(_class_of(owner) in world.classes(home)[1:] for owner in owners)
 
 
 def _class_of(value: Value) -> Class | None:

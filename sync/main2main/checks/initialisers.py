@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 
 from main2main.checks.problem import Case, Problem, short
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.definitions import Class, Function
+from main2main.index.world import World
 from main2main.uses.records import Patch, Style, Subclass
 
-_CALLS_ANOTHER = re.compile(r"super\((\w+, self)?\)\.__init__|(?<!Module)\.__init__\(\s*self|_init\w*\(self\b")
+_CALLS = re.compile(r"super\((\w*)(?:, self)?\)\.__init__\(|(\w+)\.__init__\(\s*self\b")
+_CALLS_SAVED = re.compile(r"(?<![.\w])(?!__)\w*(init|orig)\w*\(\s*self\b")
+"""A wrapper's call of the original, under whatever name it was saved."""
 
 
 def check_subclass(use: Subclass, case: Case) -> Iterator[Problem]:
@@ -32,18 +35,13 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
     changed = [each for base in bases if (each := case.new.method([base], "__init__")) and each not in known]
     if not was or not changed or case.on_release:
         return
-    skips = any(f"super({base.name}, self).__init__" in own.body for base in bases)
-    if _CALLS_ANOTHER.search(own.body) and not skips and not cls.is_upstream:
+    if _CALLS_SAVED.search(own.body.replace("super(", "")) or (run := _run_by(own, cls, case.new)) is None:
         return
-    if cls.is_upstream and re.search(r"\w*(init|orig)\w*\(\s*self\b", own.body.replace("super(", "")):
-        return  # It wraps the original.
-    for theirs, name in ((each, name) for each in changed for name in each.stores):
-        classes = case.new.classes(cls)
-        by_plugin = (
-            case.new.inherited([each for each in classes if not each.is_upstream], name) or name in own.may_store
-        )
-        is_set = by_plugin or name in case.catalogue.patches or any(each.get(name) for each in classes)
-        if not is_set and (reader := _new_reader(name, cls, was, case)):
+    classes = case.new.classes(cls)
+    for theirs, name in ((each, name) for each in changed if each not in run for name in each.stores):
+        by_plugin = case.new.inherited([each for each in classes if not each.is_upstream], name)
+        is_set = by_plugin or any(name in each.may_store for each in run) or any(each.get(name) for each in classes)
+        if not is_set and not _is_patched(name, cls, case) and (reader := _new_reader(name, cls, was, case)):
             yield Problem(
                 Kind.ATTRIBUTE_ADDED,
                 terms.step(theirs.term.rpartition(".")[0], name),
@@ -51,17 +49,51 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
                 f"`{short(reader.term)}` now reads `self.{name}`, which `{short(own.term)}` does not set.",
                 f"Set it as `{short(theirs.term)}` does.",
                 new=next((line.strip() for line in theirs.text.split("\n") if f"self.{name}" in line), ""),
+                # Another method that sets it may well run before the reader does.
+                severity=Severity.DRIFT if _is_set_later(name, classes) else Severity.BREAK,
                 detail=name,
             )
 
 
+def _run_by(own: Function, cls: Class, world: World) -> list[Function] | None:
+    """The constructors that run when this one does. None if it calls one that cannot be placed."""
+    classes, run = world.classes(cls), [own]
+    for constructor in run:
+        home = next((each for each in classes if constructor in each.methods), cls)
+        for after, named in _CALLS.findall(constructor.body):
+            start = world.cls(terms.step(constructor.module, named or after)) if named or after else home
+            if start in classes:
+                searched = world.classes(start) if named else classes[classes.index(start) + 1 :]
+                run += [called for called in [world.method(searched, "__init__")] if called and called not in run]
+            elif named != "Module":
+                return None
+    return run
+
+
 def _new_reader(name: str, cls: Class, was: Class, case: Case) -> Function | None:
     """A method that the class inherits from upstream, and that did not need the attribute before."""
+    before = {method.name for method in _readers(name, was, case.old)}
+    if not all(case.new.member(cls, each) for each in before):
+        return None  # What looks new may be one of those, renamed.
+    after = (method for method in _readers(name, cls, case.new) if not _is_patched(method.name, cls, case))
+    return next((method for method in after if method.name not in before), None)
+
+
+def _readers(name: str, cls: Class, world: World) -> list[Function]:
     reads = re.compile(rf"self\.{name}\b").search
-    for method in (method for base in case.new.upstream_classes(cls) for method in base.methods):
-        is_inherited = case.new.method(case.new.classes(cls), method.name) is method
-        if is_inherited and reads(method.text) and name not in method.may_store:
-            previous = case.old.method(case.old.classes(was), method.name)
-            if method.name not in case.catalogue.patches and not (previous and reads(previous.text)):
-                return method
-    return None
+    return [
+        method
+        for base in world.upstream_classes(cls)
+        for method in base.methods
+        if reads(method.text) and name not in method.may_store
+        if world.method(world.classes(cls), method.name) is method
+    ]
+
+
+def _is_set_later(name: str, classes: list[Class]) -> bool:
+    return any(method.name != "__init__" for cls in classes for method in cls.storers.get(name, ()))
+
+
+def _is_patched(name: str, cls: Class, case: Case) -> bool:
+    owners = (case.new.cls(patch.term.rpartition(".")[0]) for patch in case.catalogue.patches.get(name, ()))
+    return any(owner is None or owner in case.new.classes(cls) for owner in owners)

@@ -82,18 +82,44 @@ def check_orphan(use: Def, case: Case) -> Iterator[Problem]:
     if cls is None or not case.new.is_traceable(cls) or not (bases := case.new.upstream_classes(cls)):
         return
     if case.new.inherited(bases, name):
-        return
-    if case.is_audit:
+        yield from _hidden(name, cls, bases, case)
+    elif case.is_audit:
         yield from _overrides_nothing(use, cls, bases, case)
-    elif (was := case.old.cls(use.owner)) and (before := case.old.method(case.old.upstream_classes(was), name)):
-        callers = filter(None, map(case.new.upstream.file, case.history.touching(name)))
-        if any(re.search(rf"(?<!self)(?<!super\(\))\.{name}\(", module.text) for module in callers):
-            return  # It left the base class, and upstream still calls it on whatever has it.
+    elif (
+        (was := case.old.cls(use.owner))
+        and (before := case.old.method(case.old.upstream_classes(was), name))
+        and not _is_still_called(before, was, case)
+    ):
         yield replace(
             removal(Kind.OVERRIDE_ORPHANED, before.term, Role.DEFINITION, case),
             message=f"`{short(before.term)}` was removed, so upstream no longer calls this override.",
             advice="Move its logic to where upstream now does that work, or delete it.",
         )
+
+
+def _is_still_called(method: Function, was: Class, case: Case) -> bool:
+    """It left the base class, and upstream calls it on whatever has it: not just on a former base that kept it."""
+    if any(case.new.exists(terms.step(base.term, method.name)) for base in case.old.upstream_classes(was)):
+        return False
+    callers = filter(None, map(case.new.upstream.file, case.history.touching(method.name)))
+    return any(re.search(rf"(?<!self)(?<!super\(\))\.{method.name}\(", module.text) for module in callers)
+
+
+def _hidden(name: str, cls: Class, bases: list[Class], case: Case) -> Iterator[Problem]:
+    """An attribute of the instance comes before any method of its class."""
+    if case.is_audit or name not in case.history.diff.redefined or any(cls.storers.get(name, ())):
+        return
+    for base in bases:
+        constructor = case.new.method([base], "__init__")
+        if constructor and name in constructor.may_store and f"self.{name} = " in constructor.text:
+            yield Problem(
+                Kind.OVERRIDE_ORPHANED,
+                terms.step(base.term, name),
+                Role.DEFINITION,
+                f"`{short(constructor.term)}` now assigns `self.{name}`, which hides this override.",
+                "Override what it is given, or assign your own after the constructor has run.",
+                new=next(line.strip() for line in constructor.text.split("\n") if f"self.{name} = " in line),
+            )
 
 
 def _overrides_nothing(use: Def, cls: Class, bases: list[Class], case: Case) -> Iterator[Problem]:

@@ -32,6 +32,10 @@ class Relevance:
                         names.update(*(words_in(base.text) for base in old.classes(was)[1:]))
         return names
 
+    @cached_property
+    def _callbacks(self) -> set[str]:
+        return self.case.catalogue.defined if "__call__" in self._names else set()
+
     def concerns(self, use: Use) -> bool:
         if self.case.is_audit or not self.case.old.runs(use.guard):
             return True
@@ -49,6 +53,8 @@ class Relevance:
         if isinstance(use, Call):
             name = terms.leaf(use.term)
             is_method = name.islower() and name != "__init__" and not terms.is_static(use.term)
-            return not is_method or name in self._names or name in self.case.catalogue.assigned
+            is_touched = name in self._names or name in self.case.catalogue.assigned
+            # The protocol of a callback changes apart from the method that takes it.
+            return not is_method or is_touched or not self._callbacks.isdisjoint((*use.positional, *use.keywords))
         # A function of the plugin's own can only be a copy of one that changed.
         return not isinstance(use, Def) or bool(use.owner) or terms.leaf(use.term) in self._names

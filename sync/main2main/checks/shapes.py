@@ -20,6 +20,7 @@ _FAMILIES = {
     r"torch\.(Tensor|tensor|zeros|ones|empty|full|arange|from_numpy)(_like)?\.\(\)": "a tensor",
     r"numpy\.(ndarray|array|zeros|ones|empty|full|arange)\.\(\)": "an array",
 }
+_ENUM = "a member of an enum"
 _CONTAINERS = {terms.LIST: "a sequence", terms.TUPLE: "a sequence", terms.DICT: "a mapping"}
 
 
@@ -53,7 +54,9 @@ def _is_read_as_before(use: Access, before: dict[str, str], after: dict[str, str
     if "object" in before:
         was = case.old.owner(use.term)
         return was is None or (bool(use.then) and case.old.member(was, use.then) is not None)
-    if "object" in after and use.then:
+    if _ENUM in after and use.then in ("name", "value"):
+        return False
+    if ("object" in after or _ENUM in after) and use.then:
         return not case.new.exists(terms.step(use.term, use.then))
     return not (use.then == terms.ITEM and before.keys() <= {"a number", "a string"})
 
@@ -92,6 +95,8 @@ def _families(values: Iterable[Value]) -> dict[str, str]:
         match value:
             case Instance(cls) if not any(re.search("Enum|NamedTuple|TypedDict|^builtins", base) for base in cls.bases):
                 found["object"] = f"a `{cls.name}`"
+            case Instance(cls) if list(map(terms.leaf, cls.bases)) == ["Enum"]:
+                found[_ENUM] = f"a member of `{cls.name}`"
             case Container(kind) if kind in _CONTAINERS:
                 found[_CONTAINERS[kind]] = _CONTAINERS[kind]
             case Foreign(term) if names := [name for pattern, name in _FAMILIES.items() if re.fullmatch(pattern, term)]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from main2main.checks import (
     abstracts,
+    arguments,
     attributes,
     calls,
     copies,
@@ -30,8 +31,14 @@ STAGES: tuple[Stage, ...] = (
     {
         Access: (attributes.check, shapes.check_attribute, untyped.check),
         Indexing: (shapes.check_indexing,),
-        Call: (calls.check, operators.check, results.check_call),
-        Def: (overrides.check_signature, overrides.check_orphan, results.check_override, copies.check_definition),
+        Call: (calls.check, arguments.check_call, operators.check, results.check_call),
+        Def: (
+            overrides.check_signature,
+            overrides.check_orphan,
+            arguments.check_override,
+            results.check_override,
+            copies.check_definition,
+        ),
         Subclass: (abstracts.check, initialisers.check_subclass),
         Patch: (
             patches.check_signature,

@@ -33,7 +33,7 @@ def problems(
 ) -> Iterator[Problem]:
     old, new = before.signature.without_self(), after.signature.without_self()
     own = own.bound() if new != after.signature else own.without_self()
-    faults = list(_faults(own, old, new, Callers(case, after.term, new, callers, overrider)))
+    faults = list(_faults(own, old, new, Callers(case, after.term, new, callers, overrider, old.names != new.names)))
     # Where the plugin calls it too, one revision cannot tell whether upstream's callers ever run beside it.
     is_latent = case.is_audit and terms.leaf(after.term.removesuffix(".__init__")) in case.catalogue.called
     for fault in faults:

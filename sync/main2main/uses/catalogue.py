@@ -73,10 +73,18 @@ class Catalogue:
         return {use.replacement for _, use, _ in self.all(Patch)}
 
     @cached_property
+    def stores(self) -> dict[str, list[Term]]:
+        """The attributes of objects that the plugin assigns, by their last names."""
+        found: dict[str, list[Term]] = {}
+        for _, use, _ in self.all(Access):
+            if use.stored:
+                found.setdefault(terms.leaf(use.term), []).append(use.term)
+        return found
+
+    @cached_property
     def assigned(self) -> set[str]:
         """The attribute names that the plugin assigns on anything."""
-        stored = {terms.leaf(use.term) for _, use, _ in self.all(Access) if use.stored}
-        return stored | self.patches.keys()
+        return self.stores.keys() | self.patches.keys()
 
     @cached_property
     def read(self) -> frozenset[str]:

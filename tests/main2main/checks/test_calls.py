@@ -119,3 +119,35 @@ def test_an_attribute_that_isinstance_narrows(tmp_path):
         runner.helper.draft(1)  # !call-param-added
     """
     check(tmp_path, source % "a", source % "a, b", plugin)
+
+
+def test_a_receiver_of_several_classes_is_the_one_that_the_call_suits(tmp_path):
+    plugin = """
+    from vllm.core import Theirs
+    class Mine:
+        def propose(self, a, b, c): ...
+    class Runner:
+        def __init__(self, own):
+            if own:
+                self.drafter = Mine()
+            else:
+                self.drafter = Theirs()
+        def run(self):
+            self.drafter.propose(1, 2, 3)
+            self.drafter.propose(1)  # !call-param-added
+    """
+    source = "class Theirs:\n    def propose(self, %s): ..."
+    check(tmp_path, source % "a", source % "count, a", plugin)
+
+
+def test_a_replaced_class_whose_module_moved(tmp_path):
+    source = "class Cache:\n    def __init__(self, size):\n        self.size = size\n        self.used = 0\n"
+    plugin = """
+    import vllm.core  # !module-moved
+    from vllm.core import Cache  # !module-moved
+    class Mine:
+        def __init__(self, size, block): ...
+    vllm.core.Cache = Mine  # !module-moved
+    Cache(1, block=8)
+    """
+    check(tmp_path, source, {"vllm/core.py": None, "vllm/caches.py": source}, plugin)

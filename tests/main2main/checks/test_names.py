@@ -199,3 +199,50 @@ def test_a_package_goes_where_its_modules_go(tmp_path, package):
     plugin = f"import vllm.{package}.rules  # !module-moved"
     [found] = check(tmp_path, tree(old, body), tree(old, None) | tree("vendored/rules", body), plugin)
     assert found.new == "vllm.vendored.rules"
+
+
+@pytest.mark.parametrize(
+    ("members", "mark"),
+    [
+        ("return self._table", "!attribute-renamed"),
+        ("return build()", "!attribute-removed"),
+        ("return self._table\n\n    @table.setter\n    def table(self, value): ...", ""),
+    ],
+)
+def test_an_attribute_that_became_a_property(tmp_path, members, mark):
+    source = "class Base:\n    def __init__(self):\n        self.%s = 1\n"
+    new = source % "_table" + f"\n    @property\n    def table(self):\n        {members}"
+    plugin = (
+        f"from vllm.core import Base\nclass Toy(Base):\n    def f(self):\n        self.table = self.table  # {mark}"
+    )
+    check(tmp_path, source % "table", new, plugin)
+
+
+def test_an_attribute_that_the_plugin_only_transforms(tmp_path):
+    source = "class Base:\n    def load(self):\n        self.%s = 1"
+    plugin = """
+    from vllm.core import Base
+    class Toy(Base):
+        def load(self):
+            self.weight: int = self.weight.contiguous()  # !attribute-removed
+    """
+    check(tmp_path, source % "weight", "class Base:\n    def load(self): ...", plugin)
+
+
+def test_an_attribute_that_another_patch_sets(tmp_path):
+    plugin = """
+    from vllm.core import Worker
+    def register(self):
+        self.seen = []
+    def report(self):
+        return self.seen
+    Worker.register = register
+    Worker.report = report
+    """
+    source = "class Worker:\n    def report(self): ...\n\n    def register(self):\n        %s"
+    check(tmp_path, source % "self.seen = [1]", source % "pass", plugin)
+
+
+def test_a_result_that_is_only_declared_more_widely(tmp_path):
+    source = "class Root: ...\nclass Impl(Root):\n    def forward(self): ...\ndef get() -> %s: ..."
+    check(tmp_path, source % "Impl", source % "Root", "from vllm.core import get\nget().forward()")

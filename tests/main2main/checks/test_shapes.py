@@ -83,3 +83,66 @@ def test_an_annotation_outweighs_what_a_base_assigns(tmp_path):
     source = "import torch\nclass Root:\n    def bind(self):\n        %s\nclass Base(Root):\n    held: tuple[int, ...]"
     plugin = "from vllm.core import Base\ndef f(base: Base):\n    first, second = base.held"
     check(tmp_path, source % "self.held = tuple()", source % "self.held = torch.zeros(1)", plugin)
+
+
+@pytest.mark.parametrize(
+    ("bases", "read"),
+    [("Enum", "  # !attribute-type"), ("Enum", ".value"), ("Enum", ".lower()  # !attribute-type"), ("str, Enum", "")],
+)
+def test_a_string_that_became_an_enum(tmp_path, bases, read):
+    source = f"""
+    from enum import Enum
+    class Mode({bases}): ...
+    class Layer:
+        def __init__(self, mode: str):
+            self.mode = %s
+    """
+    plugin = f"from vllm.core import Layer\ndef f(layer: Layer):\n    return layer.mode{read}"
+    check(tmp_path, source % "mode", source % "Mode(mode)", plugin)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "differs"),
+    [
+        ("list[Item]", "list[tuple[str, Item]]", True),
+        ("str", "Item", True),
+        ("int | None", "list[int] | None", True),
+        ("list[Item]", "Sequence[Item]", False),
+        ("int", "int | Item", False),
+        ("int", "Unknown", False),
+    ],
+)
+def test_a_parameter_of_another_shape(tmp_path, old, new, differs):
+    source = "class Item: ...\nclass Base:\n    def group(self, items: %s = None): ..."
+    plugin = f"""
+    from vllm.core import Base, Item
+    Base().group()
+    Base().group(mine)  # {"!call-param-added" * differs}
+    class Works(Base):
+        def group(self, items: {old} = None):  # {"!override-signature" * differs}
+            return len(items)
+    class HandsOn(Base):
+        def group(self, items: {old} = None):
+            return super().group(items)
+    """
+    check(tmp_path, source % old, source % new, plugin)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "mark"),
+    [
+        ("(self, size) -> tuple[int, int]", "(self, size) -> int", "!call-param-added"),
+        ("(self, size) -> int", "(self, size, warm) -> int", "!call-param-added"),
+        ("(self, size) -> int", "(self, count) -> int", ""),
+    ],
+)
+def test_a_callback_whose_protocol_changed(tmp_path, old, new, mark):
+    source = """
+    from typing import Protocol
+    class Factory(Protocol):
+        def __call__%s: ...
+    class Manager:
+        def capture(self, factory: Factory): ...
+    """
+    plugin = f"from vllm.core import Manager\ndef mine(size): ...\nManager().capture(mine)  # {mark}"
+    check(tmp_path, source % old, source % new, plugin)

@@ -169,3 +169,84 @@ def test_a_base_from_another_plugin_may_override_anything(tmp_path):
             self.step(1)
     """
     check(tmp_path, BASE.format("a", "1"), BASE.format("a, b", "1, 2"), plugin)
+
+
+def test_a_new_argument_that_upstream_gives_by_position_from_afar(tmp_path):
+    def upstream(parameters, arguments):
+        engine = f"def turn(planner):\n    planner.plan({arguments})"
+        return {"vllm/core.py": f"class Base:\n    def plan(self{parameters}): ...", "vllm/engine.py": engine}
+
+    plugin = "from vllm.core import Base\nclass Toy(Base):\n    def plan(self):  # %s\n        pass"
+    check(tmp_path / "a", upstream("", ""), upstream(", slowly=False", "busy()"), plugin % "!override-signature")
+    check(tmp_path / "b", upstream("", ""), upstream(", slowly=False", ""), plugin % "")
+
+
+def test_an_override_whose_base_left_the_family_that_is_still_called(tmp_path):
+    source = """
+    class Plain:
+        def forward(self): ...
+
+    class Base%s
+
+    def run(impl):
+        impl.forward(%s)
+    """
+    plugin = """
+    from vllm.core import Base
+    class Toy(Base):
+        def forward(self):  # !override-orphaned
+            pass
+    """
+    check(tmp_path, source % ("(Plain):\n        def forward(self): ...", ""), source % (": ...", "*()"), plugin)
+
+
+def test_an_override_that_an_attribute_hides(tmp_path):
+    old = "class Base:\n    def __init__(self):\n        pass\n\n    def apply(self): ..."
+    new = "class Base:\n    def __init__(self):\n        self.apply = pick()"
+    plugin = "from vllm.core import Base\nclass Toy(Base):\n    def apply(self):  # !override-orphaned\n        pass"
+    check(tmp_path, old, new, plugin)
+
+
+@pytest.mark.parametrize(
+    ("call", "mark"),
+    [
+        ("Root.__init__(self)", "!attribute-added !attribute-added"),
+        ("super(Theirs, self).__init__()", "!attribute-added !attribute-added"),
+        ("super().__init__()", ""),
+        ("Theirs.__init__(self)", ""),
+        ("saved_init(self)", ""),
+    ],
+)
+def test_a_constructor_that_passes_over_one_of_its_bases(tmp_path, call, mark):
+    source = """
+    class Root:
+        def __init__(self): ...
+
+    class Toy(Root):
+        def __init__(self):
+            super().__init__()
+            %s
+
+        def run(self):
+            return %s
+    """
+    plugin = f"""
+    from vllm.core import Root, Toy as Theirs
+    class Toy(Theirs):  # {mark}
+        def __init__(self):
+            {call}
+    """
+    check(tmp_path, source % ("pass", "1"), source % ("self.a, self.b = 1, 2", "self.a + self.b"), plugin)
+
+
+def test_a_statement_taken_from_another_method_of_the_base(tmp_path):
+    source = "class Base:\n    def forward_cuda(self, both):\n        first, second = %s\n        return first"
+    plugin = """
+    from vllm.core import Base
+    class Toy(Base):
+        def _split(self, both):
+            first, second = both.chunk(2, dim=-1)  # !body-drift
+            return second
+    """
+    [found] = check(tmp_path, source % "both.chunk(2, dim=-1)", source % "self.split(both, dim=-1)", plugin)
+    assert found.new == "first, second = self.split(both, dim=-1)"

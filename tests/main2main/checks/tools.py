@@ -23,7 +23,8 @@ def _marks(files):
 
 
 def _as_marked(findings, files):
-    assert sorted((each.site.file, each.site.line, each.kind.value) for each in findings) == _marks(files)
+    found = sorted((each.site.file, each.site.line, each.kind.value) for each in findings)
+    assert found == _marks(files), found
     return findings
 
 

@@ -18,7 +18,7 @@ from main2main.signature import Signature
 
 def attribute_probe(fix: Fix, source: Source, node: ast.Attribute, old: Place, new: Place | None) -> Test:
     """Asks the very object, which also knows what its constructor set."""
-    if dotted(node.value) or is_super(node.value):
+    if (dotted(node.value) or is_super(node.value)) and not fix.job.analyzer.exists(old, fix.job.after):
         return Test(f'hasattr({source.code(node.value)}, "{old.leaf}")', on_release=True)
     return place_probe(fix, source, node, old, new)
 

@@ -1,0 +1,92 @@
+"""What a declared type allows, as far as unpacking, indexing, iterating, calling and arithmetic can tell."""
+
+import ast
+from typing import NamedTuple
+
+from main2main.index import terms
+from main2main.index.definitions import Function
+from main2main.index.values import Foreign
+from main2main.index.world import World
+
+Shapes = set[str]
+"""Empty, if it may be any."""
+
+NONE = {"None"}
+
+_SEQUENCES = {"list", "List", "Sequence", "Iterable", "Iterator", "set"}
+_SCALARS = {"int", "float", "bool", "str", "bytes"}
+_LIBRARIES = {"torch", "numpy", "transformers"}
+
+
+class Callback(NamedTuple):
+    parameters: int
+    result: Shapes
+    text: str
+
+
+def differ(old: Shapes, new: Shapes) -> bool:
+    if len(old) > 1 and len(new) > 1:
+        old, new = old - NONE, new - NONE
+    sizes = [{shape for shape in shapes if shape.startswith("tuple of")} for shapes in (old, new)]
+    return not sizes[0] & sizes[1] if all(sizes) else bool(old and new) and not old & new
+
+
+class Annotations(NamedTuple):
+    """Reads those of one function."""
+
+    function: Function
+    world: World
+
+    @property
+    def result(self) -> Shapes:
+        return self.shapes(self.function.returns)
+
+    def of(self, parameter: str) -> ast.expr | None:
+        declared = self.function.signature.get(parameter)
+        return ast.parse(declared.annotation, mode="eval").body if declared and declared.annotation else None
+
+    def shapes(self, annotation: ast.expr | None) -> Shapes:
+        shapes = self.shapes
+        match annotation:
+            case ast.Constant(None):
+                return NONE
+            case ast.BinOp(left, ast.BitOr(), right):
+                return shapes(left) and shapes(right) and shapes(left) | shapes(right)
+            case ast.Subscript(ast.Name("Optional"), inner):
+                return shapes(inner) and shapes(inner) | NONE
+            case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple([element, ast.Constant(rest)])) if rest is ...:
+                return {f"sequence of {shape}" for shape in shapes(element)}
+            case ast.Subscript(ast.Name("tuple" | "Tuple"), ast.Tuple(elements)):
+                alike = set.intersection(*map(shapes, elements)) if elements else set()
+                return {f"tuple of {len(elements)}", *(f"sequence of {shape}" for shape in alike)}
+            case ast.Subscript(ast.Name(name), element) if name in _SEQUENCES:
+                return {f"sequence of {shape}" for shape in shapes(element)}
+            case ast.Subscript(ast.Name("dict" | "Dict" | "Mapping")):
+                return {"mapping"}
+            case ast.Subscript(ast.Name("Callable")):
+                return {"object"}
+            case ast.Name(name) if name in _SCALARS:
+                return {"scalar"}
+            case ast.Name() | ast.Attribute() | ast.Constant(str()):
+                return self._named(self.function.reader().declared(annotation))
+        return set()
+
+    def callback(self, annotation: ast.expr | None) -> Callback | None:
+        """A `Callable` that lists its parameters, or a protocol that is only called."""
+        match annotation:
+            case ast.Subscript(ast.Name("Callable"), ast.Tuple([ast.List(parameters), result])):
+                return Callback(len(parameters), self.shapes(result), ast.unparse(annotation))
+        cls = self.world.owner(self.function.reader().declared(annotation))
+        if cls and "Protocol" in map(terms.leaf, cls.bases) and (call := self.world.method([cls], "__call__")):
+            signature = call.signature.bound()
+            text = f"{signature} -> {ast.unparse(call.returns or ast.Constant(None))}"
+            return Callback(len(signature.names), Annotations(call, self.world).result, text)
+        return None
+
+    def _named(self, term: terms.Term) -> Shapes:
+        """An alias may stand for anything, so only a class says something."""
+        if cls := self.world.owner(term):
+            is_scalar = any(terms.leaf(base) in (*_SCALARS, "IntEnum", "StrEnum") for base in cls.bases)
+            return {"object", "scalar"} if is_scalar else {"object"}
+        packages = (terms.package(each.term) for each in self.world.resolve(term) if isinstance(each, Foreign))
+        return set() if _LIBRARIES.isdisjoint(packages) else {"object"}
