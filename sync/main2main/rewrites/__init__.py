@@ -6,14 +6,17 @@ from dataclasses import replace
 
 from main2main.analyzer import Analyzer
 from main2main.changes import BodyChanged, Moved, Removed, SignatureChanged, TypeChanged
-from main2main.findings import Finding, Role, Severity, Span
+from main2main.findings import Finding, Kind, Role, Severity, Span
 from main2main.outcome import Edit, OpenItem, Rewritten, Shim
 from main2main.plugin import Plugin
 from main2main.rewrites.draft import Collision, Draft
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.heirs import with_heir
 from main2main.rewrites.job import Job
+from main2main.rewrites.kinds.added_attribute import added_attribute
 from main2main.rewrites.kinds.call_arguments import call_arguments
 from main2main.rewrites.kinds.changed_copy import changed_copy
+from main2main.rewrites.kinds.changed_result import changed_result
 from main2main.rewrites.kinds.changed_type import changed_type
 from main2main.rewrites.kinds.moved_attribute import moved_attribute
 from main2main.rewrites.kinds.moved_import import moved_import
@@ -24,6 +27,7 @@ from main2main.rewrites.kinds.removed_attribute import removed_attribute
 from main2main.rewrites.kinds.removed_import import removed_import
 from main2main.rewrites.kinds.renamed_operator import renamed_operator
 from main2main.rewrites.kinds.renamed_override import renamed_override
+from main2main.rewrites.kinds.shared_statement import shared_statement
 from main2main.rewrites.successors import require_true_successor
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import Revision, Upstream
@@ -43,6 +47,8 @@ REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
     (Role.STRING, Moved): moved_string,
     (Role.OTHER, Moved): renamed_operator,
     (Role.DEFINITION, BodyChanged): changed_copy,
+    # Where a merge brings upstream's own line, that is the better edit.
+    (Role.CALL, TypeChanged): changed_result,
 }
 
 
@@ -66,7 +72,7 @@ def _round(job: Job) -> Rewritten:
     # One edit may answer several findings: a call with two new parameters, or a copy with two changed lines.
     groups: dict[object, list[Finding]] = defaultdict(list)
     for finding in sorted(job.findings, key=_turn):
-        groups[finding.site.file, finding.site.span, finding.change].append(finding)
+        groups[finding.site.file, finding.site.span, finding.change or finding.symbol].append(finding)
     draft, made = Draft(job), dict[Fix, list[Edit]]()
     left: list[OpenItem] = []
     waiting: list[OpenItem] = []
@@ -82,7 +88,7 @@ def _round(job: Job) -> Rewritten:
     left += [OpenItem(edit.finding, why) for fix, why in withdrawn.items() for edit in made.pop(fix)]
     edits = tuple(edit for each in made.values() for edit in each)
     shims = tuple(dict.fromkeys(_shim(fix) for fix in made if fix.is_shim))
-    if not (waiting and files):
+    if not (waiting and (files or withdrawn)):
         return Rewritten(files, edits, shims, (*left, *waiting))
     rest = _next_round(job, files, [item.finding for item in waiting], edits)
     return Rewritten({**files, **rest.files}, edits + rest.edits, shims + rest.shims, (*left, *rest.left))
@@ -112,10 +118,15 @@ def _follow(fix: Fix) -> str:
     finding = fix.finding
     if finding.on_release:
         return optional_import(fix)
-    if isinstance(finding.change, Moved):
-        require_true_successor(fix, finding.change)
-    if rule := REWRITES.get((finding.site.role, type(finding.change))):
-        return rule(fix, finding.change)
+    if finding.kind is Kind.ATTRIBUTE_ADDED:
+        return added_attribute(fix)
+    if finding.kind is Kind.BODY_DRIFT and finding.change is None:
+        return shared_statement(fix)
+    change = with_heir(fix, finding.change)
+    if isinstance(change, Moved):
+        require_true_successor(fix, change)
+    if rule := REWRITES.get((finding.site.role, type(change))):
+        return rule(fix, change)
     raise Unsure("the fix does not follow from upstream's change alone")
 
 

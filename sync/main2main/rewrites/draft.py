@@ -1,6 +1,7 @@
 """Gathers the fixes of one step and turns them into files."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from main2main.rewrites.unsure import Unsure
 from main2main.rewrites.unused_imports import newly_unused
 
 _MISFITS = (SyntaxError, UnicodeError, Unsure)
+_WORD = re.compile(r"\w+")
 
 
 class Collision(Unsure):
@@ -37,7 +39,7 @@ class Draft:
 
     def add(self, fix: Fix) -> None:
         """Two fixes may make the very same splice."""
-        claims = fix.splices + [(source, source.replacing(alias, "")) for source, alias in fix.drops]
+        claims = fix.splices + [(source, source.replacing(node, "")) for source, node in (*fix.drops, *fix.reserves)]
         for source, claim in claims:
             if any(claim != other and claim.overlaps(other) for other in self._claims[source]):
                 raise Collision("another edit changes the same code")
@@ -94,10 +96,16 @@ def _half_done(fix: Fix, still_open: Sequence[Finding]) -> str | None:
         inside = here and site.span.line <= other.site.line <= site.span.end_line
         # A release from PyPI is a thousand changes, and two files seldom share one of them.
         related = here or (other.site.role is Role.DEFINITION and other.cause and other.cause.id == other.cause.sha)
-        if related and not inside and other.cause == fix.finding.cause:
+        if related and not inside and other.cause == fix.finding.cause and (here or not _is_apart(fix.finding, other)):
             where = f"`{other.site.scope}`" if here and other.site.scope else other.site.file
             return f"the same upstream change is left open in {where}, and half of it may do harm"
     return None
+
+
+def _is_apart(mended: Finding, other: Finding) -> bool:
+    """A large commit does many things. A break does not wait for a drift whose change has no word in common with it."""
+    ours, theirs = ({*_WORD.findall(each.old)} ^ {*_WORD.findall(each.new)} for each in (mended, other))
+    return mended.is_open_break and not other.is_open_break and bool(ours and theirs) and ours.isdisjoint(theirs)
 
 
 def _grouped(fallbacks: Iterable[Fallback]) -> Iterable[list[Fallback]]:

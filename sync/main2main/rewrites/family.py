@@ -1,6 +1,7 @@
 """The plugin's own classes around one of its methods, and its own calls of that method."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, bindings, dotted, is_super, last_name
 from main2main.rewrites.text.source import Function, Source
 from main2main.upstream import PACKAGE
+
+_HANDS_ALL_ON = re.compile(r"super\(\)\.__init__\(\*\w+, \*\*\w+\)")
 
 
 def descendants(job: Job, name: str) -> set[str]:
@@ -45,6 +48,35 @@ def foreign_base(job: Job, source: Source, owner: ast.ClassDef) -> str | None:
         if packages := {Import.of(home, each).module.partition(".")[0] for each in aliases} - known:
             return min(packages)
     return None
+
+
+def built_as(job: Job, name: str) -> set[str | None]:
+    """The bases of the plugin's class of that name, if its constructor takes whatever theirs do and hands it on."""
+    classes = [(home, each) for home in job.mentioning(f"class {name}(") for each in home.all(ast.ClassDef)]
+    match [(home, each) for home, each in classes if each.name == name]:
+        case [(home, cls)] if not any(ancestors(job, home, cls)):
+            own = home.functions.get(f"{name}.__init__")
+            if own is None or (len(own.args.args) == 1 and _HANDS_ALL_ON.search(ast.unparse(own))):
+                return set(map(last_name, cls.bases))
+    return set()
+
+
+def has_own_value(job: Job, name: str) -> bool:
+    """Whether the plugin gives some object that attribute: by an assignment, an override or a class attribute."""
+    by_string = re.compile(rf"""setattr\([^()]*["']{name}["']""").search
+    for source in job.mentioning(name):
+        stores = (each for each in source.all(ast.Attribute) if each.attr == name and isinstance(each.ctx, ast.Store))
+        members = (each for cls in source.all(ast.ClassDef) if cls.bases for each in cls.body)
+        if any(stores) or by_string(source.text) or name in map(_defines, members):
+            return True
+    return False
+
+
+def _defines(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([target]) | ast.AnnAssign(target, value=ast.expr()):
+            return last_name(target)
+    return statement.name if isinstance(statement, Function) else None
 
 
 def mentions(job: Job, owner: ast.ClassDef, name: str) -> Iterator[tuple[Source, ast.Attribute, bool]]:

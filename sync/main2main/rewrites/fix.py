@@ -46,6 +46,8 @@ class Fix:
     """Nodes that it puts right along the way, and that may have findings of their own."""
     relies_on: list[tuple[Source, Span]] = field(default_factory=list)
     """Sites that have to be put right as well, or this fix does harm."""
+    reserves: list[tuple[Source, ast.AST]] = field(default_factory=list)
+    """Nodes that no other fix may change at the same time."""
     is_shim: bool = False
     is_merge: bool = False
 
@@ -81,10 +83,11 @@ class Fix:
     def attempt(self) -> Iterator[None]:
         """If the block turns out to be unsure, take back what it added and go on after it."""
         parts: tuple[list[Any], ...] = (self.splices, self.needs, self.drops, self.fallbacks, self.settles)
-        lengths = [len(part) for part in parts]
+        lengths, is_shim = [len(part) for part in parts], self.is_shim
         try:
             yield
         except Unsure:
+            self.is_shim = is_shim
             for part, length in zip(parts, lengths, strict=True):
                 del part[length:]
 

@@ -4,11 +4,12 @@ import ast
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 from main2main.analyzer import Analyzer
+from main2main.changes import Moved, Place
 from main2main.findings import Finding
 from main2main.plugin import Plugin
 from main2main.rewrites.learning.commit import Commit
@@ -55,6 +56,13 @@ class Job:
             commits = (Commit(self.upstream.store, parent.sha, each.sha) for parent, each in pairs if each == cause)
             self._commits[cause] = next(commits, self.step) if len(self._walk) > 2 else self.step
         return self._commits[cause]
+
+    def successor(self, place: Place) -> Place | None:
+        """Of a module's name that no finding is about: what the analysis would say of an import of it."""
+        path = f"{self.plugin.package}/__init__.py"
+        importer = replace(self.plugin, files={path: f"from {place.module} import {place.name}\n".encode()})
+        changes = (each.change for each in self.analyzer.check(importer, self.before, self.after))
+        return next((each.new for each in changes if isinstance(each, Moved) and each.old == place), None)
 
     def finding_at(self, source: Source, node: ast.AST) -> Finding | None:
         span = span_of(node) if hasattr(node, "lineno") else None

@@ -6,6 +6,7 @@ import re
 from main2main.changes import Moved, Place
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
+from main2main.rewrites.learning.annotations import declared, holds_alike
 from main2main.rewrites.text.names import last_name
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter
@@ -24,6 +25,9 @@ def require_true_successor(fix: Fix, change: Moved) -> None:
     was, now = form(fix, old, job.before), form(fix, new, job.after)
     if was and now and was != now:
         raise Unsure(f"`{new.leaf}` has taken its place, but is another kind of thing")
+    held, holds = _declared(fix, old, job.before), _declared(fix, new, job.after)
+    if not holds_alike(fix.commit, held, holds) and not _only_resets(fix):
+        raise Unsure(f"`{new.leaf}` has taken its place, but holds `{holds}` and not `{held}`")
     took, takes = (_parameters(fix, *each) for each in ((old, job.before), (new, job.after)))
     needed = [each for each in took if each.required] or took
     if needed and takes and not {each.name for each in needed} & {each.name for each in takes}:
@@ -32,6 +36,19 @@ def require_true_successor(fix: Fix, change: Moved) -> None:
         there = (Place(place.module, f"{place.name}.{member}") for place in (old, new))
         if list(map(job.analyzer.exists, there, (job.before, job.after))) == [True, False]:
             raise Unsure(f"`{new.leaf}` has taken its place, but has no `{member}`")
+
+
+def _declared(fix: Fix, place: Place, revision: Revision) -> str | None:
+    owner = Place(place.module, place.name.rpartition(".")[0])
+    return declared(ast.parse(fix.job.analyzer.source(owner, revision) or ""), place.leaf) if owner.name else None
+
+
+def _only_resets(fix: Fix) -> bool:
+    """`self.old = None` suits whatever the attribute holds."""
+    match fix.source.parent(fix.node(ast.AST)):
+        case ast.Assign(value=ast.Constant(None)) | ast.AnnAssign(value=ast.Constant(None)):
+            return True
+    return False
 
 
 def _parameters(fix: Fix, place: Place, revision: Revision) -> list[Parameter]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 
 from main2main import rewrites
-from main2main.findings import Finding, Kind
+from main2main.findings import Finding, Kind, Role
 from main2main.outcome import OpenItem, Rewritten
 from main2main.plugin import Plugin
 from main2main.project import Project
@@ -142,9 +142,10 @@ class _Step:
         )
 
     def _only_looks_uncured(self, plugin: Plugin, finding: Finding) -> bool:
-        """`x[0][1]` with one subscript taken off still has one."""
+        """`x[0][1]` with one subscript taken off still has one, and `a = f()` does not show which result it expects."""
         subscripted = _line(plugin, finding).startswith(b"[", finding.site.span.end_column)
-        return finding.kind is Kind.ATTRIBUTE_TYPE and subscripted and self._is_edited(plugin, finding)
+        reshaped = finding.kind is Kind.RETURN_SHAPE and finding.site.role is Role.CALL
+        return (reshaped or (finding.kind is Kind.ATTRIBUTE_TYPE and subscripted)) and self._is_edited(plugin, finding)
 
     def _is_edited(self, plugin: Plugin, finding: Finding) -> bool:
         return _line(plugin, finding) not in self.plugin.files[finding.site.file].splitlines()

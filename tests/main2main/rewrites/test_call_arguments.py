@@ -237,3 +237,24 @@ def test_the_release_keeps_its_dictionary():
     files = code.with_files(result.files).files
     assert result.shims and not remaining
     assert output(pair.old, files) == output(pair.new, files) == "(1, 2)\n"
+
+
+def test_a_field_that_became_private():
+    record = "from dataclasses import dataclass\n\n@dataclass\nclass build:\n    {}\n    {}\n\n    def __str__(self):\n"
+    record += "        return str(self.{})\n"
+    pair = Pair(
+        record.format("sizes: list", "depth: int", "sizes"),
+        record.format("depth: int", "_sizes: list | None = None", "_sizes"),
+    )
+    pair.rewrites(plugin("sizes=[1], depth=2"), plugin("_sizes=[1], depth=2"))
+
+
+def test_a_keyword_is_not_renamed_if_its_type_changed():
+    pair = Pair("def build(size: int):\n    return [size]\n", "def build(sizes: list[int]):\n    return [sizes]\n")
+    pair.leaves(plugin("size=1"), "another type")
+
+
+def test_an_argument_stays_if_upstream_deleted_the_calls_that_passed_it():
+    old = "def build(size, output=None):\n    return output or size\n\ndef run(output):\n    return build(1, output)\n"
+    new = "def build(size):\n    return size\n\ndef run(output):\n    return output\n"
+    Pair(old, new).leaves(plugin("1, 2"), "had an effect")

@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from tests.main2main.rewrites.pairs import GUARD, Pair
+from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair
 
 BODY = """\
 sizes = [len(each) for each in requests]
@@ -154,3 +154,73 @@ def test_a_write_stays_if_the_copy_lacks_the_one_that_made_it_needless():
 def test_a_class_that_only_looks_like_upstreams_is_left_alone():
     fork = copy(top="").replace("Mine(Runner)", "Runner").replace("Mine()", "Runner()")
     change("total > self.limit", "total >= self.limit").leaves(fork, "the plugin's own class")
+
+
+def test_a_branch_that_the_plugin_steers_by_stays():
+    branch = ("longest =", "if self.model.is_gated:\n    padded += 1\nlongest =")
+    model = "class Model:\n    gate = 1\n{}\n"
+    gated = "\n    @property\n    def is_gated(self):\n        return bool(self.gate) and self.old\n"
+    pair = Pair(upstream(*branch, top=model.format(gated)), upstream(top=model.format("")))
+    top = "from vllm.core import Runner\n\ndef ungate(model):\n    model.gate = None\n"
+    pair.leaves(copy(*branch, top=top), "its own value for `gate`")
+
+
+def test_a_new_branch_on_a_value_that_the_copy_has_fixed_is_left_out():
+    pair = change(
+        "total = self.limit", "total = self.limit\nif longest > 8:\n    total += 1", "total / 3", "total / 3.0"
+    )
+    pair.leaves(copy("max(sizes)", "4"), "has fixed as `4`")
+
+
+def test_a_new_attribute_is_set_beside_the_copys_own_lines():
+    ours = ("longest =", "self.device = 'npu'\nlongest =")
+    theirs = ("round(total / 3)", "round(total / 3.0)\nself.sizes = sizes")
+    change(*theirs).rewrites(copy(*ours), copy(*ours, *theirs))
+
+
+def test_new_arguments_go_to_a_subclass_that_hands_them_on():
+    def version(arguments):
+        top = "class Pad:\n    def __init__(self, size, to=3):\n        self.size = size // to\n\n"
+        return upstream("round(total / 3)", f"round(total / 3) + 0 * Pad({arguments}).size", top=top)
+
+    def mine(arguments):
+        top = "from vllm.core import Pad, Runner\n\nclass MyPad(Pad): ...\n"
+        return copy("round(total / 3)", f"round(total / 3) + 0 * MyPad({arguments}).size", top=top)
+
+    Pair(version("total"), version("total, to=4")).rewrites(mine("total"), mine("total, to=4"))
+
+
+def test_a_statement_that_gets_short_is_not_left_wrapped():
+    change("round(total / 3)", "2").rewrites(
+        copy("round(total / 3)", "(\n    round(total / 3)\n)"), copy("round(total / 3)", "2")
+    )
+
+
+def test_a_statement_that_another_method_shares_changes_too():
+    old, new = "longest = max(sizes + [self.limit - 9])", "longest = self.longest(sizes)"
+    rest = "\n    def longest(self, sizes):\n        return max(sizes)\n"
+    code = "from vllm.core import Runner\n\nclass Mine(Runner):\n    def show(self, sizes):\n        {}\n"
+    code += "        print(longest)\n\nMine().show([1, 2])\n"
+    line = "longest = max(sizes)"
+    Pair(upstream(line, old), upstream(line, new, rest=rest)).rewrites(code.format(old), code.format(new))
+
+
+def test_a_break_does_not_wait_for_an_unrelated_conflict_in_another_file():
+    def rounded(code, parameter):
+        return code.replace("requests):", f"requests, {parameter}):").replace("total / 3", "total / unit")
+
+    def second(code):
+        return code.replace("Runner", "Second").replace("vllm.core", "vllm.second").replace("prepare", "plan")
+
+    user = "\n    def run(self):\n        return self.prepare([], unit=3)\n"
+    pair = Pair(
+        {"vllm/core.py": upstream(), "vllm/second.py": second(upstream())},
+        {
+            "vllm/core.py": rounded(upstream(), "unit=3") + user,
+            "vllm/second.py": second(upstream("> self.limit", "> self.most")),
+        },
+    )
+    other = second(copy("> self.limit", "> self.least"))
+    _, result, _ = pair.apply({MAIN: copy(), "vllm_toy/other.py": other}, release=False, guard=None)
+    assert [item.finding.site.file for item in result.left] == ["vllm_toy/other.py"]
+    assert result.files == {MAIN: rounded(copy(), "unit=3").encode()}

@@ -1,5 +1,7 @@
 """What is gone, or holds something else, is replaced as upstream replaced it."""
 
+import pytest
+
 from tests.main2main.rewrites.pairs import GUARD, Pair
 
 HELPER = Pair(
@@ -150,3 +152,62 @@ def test_an_unused_one_line_helper_is_inlined():
         "from vllm.core import group_size\n\nprint(2 * group_size(1))\n",
         "from vllm.core import group\n\nprint(2 * (len(group()) + 1))\n",
     )
+
+
+@pytest.mark.parametrize(
+    ("member", "use", "written_out"),
+    [
+        ("@property\n    def is_gated(self):", "not layer.is_gated", "not layer.gate is not None"),
+        ("def is_gated(self):", "layer.is_gated()", "layer.gate is not None"),
+    ],
+)
+def test_a_removed_one_line_member_is_inlined(member, use, written_out):
+    kept = "class Layer:\n    gate = None\n"
+    code = "from vllm.core import Layer\n\nlayer = Layer()\nprint({})\n"
+    Pair(f"{kept}\n    {member}\n        return self.gate is not None\n", kept).suits_both(
+        code.format(use), code.format(written_out)
+    )
+
+
+def test_a_member_whose_expression_is_gone_too_is_left():
+    old = "class Layer:\n    gate = 1\n\n    def is_gated(self):\n        return self.gate > 0\n"
+    Pair(old, "class Layer: ...\n").leaves("from vllm.core import Layer\n\nLayer().is_gated()\n", "no one replacement")
+
+
+def test_a_deprecated_function_gives_way_to_what_it_returned():
+    old = """
+        import warnings
+
+        def shout(text, end):
+            warnings.warn("deprecated", DeprecationWarning)
+            return text.upper() + end
+        """
+    Pair(old, "").rewrites("from vllm.core import shout\n\nprint(shout('a', '!'))\n", "print('a'.upper() + '!')\n")
+
+
+def test_an_attribute_that_upstream_keeps_replacing_by_one_value():
+    def version(field, index):
+        users = "".join(f"\ndef {name}(cache, context):\n    return cache[{index}]\n" for name in "abc")
+        return f"class Context:\n    size = 1\n{field}{users}"
+
+    code = "from vllm.core import Context\n\ncontext = Context()\nprint('xy'[{}], context.size)\n"
+    Pair(version("    engine = 0\n", "context.engine"), version("", "0")).rewrites(
+        code.format("context.engine"), code.format("0")
+    )
+
+
+def test_a_removed_default_gives_way_to_upstreams():
+    build = "def build({}):\n    return len(dict(state=state))\n"
+    old, new = build.format("state: dict = EMPTY"), build.format("state: dict | None = None")
+    pair = Pair(f"EMPTY = {{}}\n\n{old}", new)
+    pair.rewrites(f"from vllm.core import EMPTY\n\n{old}\nprint(build())\n", f"{new}\nprint(build())\n")
+    pair.leaves("from vllm.core import EMPTY\n\ndef build(state=EMPTY):\n    return len(state)\n", "use of `EMPTY`")
+
+
+def test_a_renamed_attribute_of_another_type_is_left():
+    def version(name, kind):
+        constructor = f"    def __init__(self, {name}: {kind}):\n        self.{name} = {name}\n"
+        return f"class Runner:\n{constructor}\n    def count(self):\n        return len(self.{name})\n"
+
+    code = "from vllm.core import Runner\n\ndef first(runner: Runner):\n    return runner.attn_builders[0]\n"
+    Pair(version("attn_builders", "list[str]"), version("attn_groups", "list[list[str]]")).leaves(code, "but holds")

@@ -297,3 +297,33 @@ def test_a_flag_that_upstreams_own_overrides_obey_is_not_ignored():
     pair = Pair(version("", "'weights'", ""), version(", dummy=False", "None if dummy else 'weights'", "dummy=True"))
     code = "from vllm.core import Base\n\nclass Mine(Base):\n    def load(self):\n        return 'ours'\n"
     pair.leaves(code, "acts on the new `dummy`")
+
+
+def test_a_required_parameter_after_the_overrides_defaults_gets_one():
+    old, new = (
+        runner(parameters="tokens, pin", arguments="3, 0"),
+        runner("step", "tokens, pin, fast: bool", "3, 0, True"),
+    )
+    Pair(old, new).rewrites(
+        plugin(parameters="tokens, pin=0", arguments="tokens, pin"),
+        plugin(parameters="tokens, pin=0, fast=False", arguments="tokens, pin, fast"),
+    )
+
+
+def test_a_renamed_override_takes_the_new_parameters_too():
+    body = "tokens + 1\n\n            def idle(self):\n                return self.{}(0)"
+    old = runner("run_step", result=body.format("run_step"))
+    new = runner("take_step", "tokens, fast=False", "3", body.format("take_step"))
+    Pair(old, new).rewrites(plugin("run_step"), plugin("take_step", "tokens, fast=False", "tokens, fast=fast"))
+
+
+def test_an_override_that_could_not_take_upstreams_calls_is_not_renamed():
+    RENAMED.leaves(plugin("run_step", "tokens, cache"), "with other arguments than the override takes")
+
+
+def test_a_renamed_parameter_of_another_type_is_only_handed_on():
+    pair = Pair(
+        *(runner("step", f"{name}: {kind}", f"{name}=3", name) for name, kind in (("a", "int"), ("b", "complex")))
+    )
+    pair.rewrites(plugin("step", "a: int", "a"), plugin("step", "b: complex", "b"))
+    pair.leaves(plugin("step", "a: int", "a - 1"), "of another type")

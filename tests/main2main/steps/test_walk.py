@@ -240,3 +240,15 @@ def test_an_import_that_neither_revision_has_is_not_made_optional(scene):
     head = scene.plugin.commit({PIN: scene.quiet(), "vllm_toy/kinds.py": "from vllm.maths import Absent\n"})
 
     assert (scene.sync(release="v0.1.0").steps, scene.plugin.head) == ((), head)
+
+
+def test_a_result_that_is_no_tuple_any_more_is_assigned_whole(scene):
+    scene.plugin.commit({SIZES: "from vllm.blocks import block_size\n\n\ndef size():\n    return 16\n"})
+    scene.upstream.commit({"vllm/blocks.py": "def block_size() -> tuple[int, str]:\n    return 16, 'bytes'\n"})
+    scene.sync()
+    code = "from vllm.blocks import block_size\n\n\ndef size():\n    {} = block_size()\n    return count\n"
+    scene.plugin.commit({SIZES: code.format("count, _")})
+    scene.upstream.commit({"vllm/blocks.py": "def block_size() -> int:\n    return 16\n"})
+
+    assert scene.sync().clean and scene.works()
+    assert scene.plugin.read(SIZES) == code.format("count")

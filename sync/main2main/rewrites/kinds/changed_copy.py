@@ -1,21 +1,35 @@
 """What upstream changed in a function is merged into the plugin's copy of it, with the imports that it needs."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 
 from main2main.changes import BodyChanged
+from main2main.rewrites.family import built_as
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.merging.hazards import Merged, names, refuse_hazards
 from main2main.rewrites.merging.release import guard_hunks, suits_release
-from main2main.rewrites.merging.trees import Merge
+from main2main.rewrites.merging.trees import Block, Merge
 from main2main.rewrites.shims.guards import Probe, no_probe, runs_on_release
-from main2main.rewrites.text.names import binders, bindings
-from main2main.rewrites.text.source import Splice
+from main2main.rewrites.text.names import binders, bindings, last_name
+from main2main.rewrites.text.source import Function, Splice
 from main2main.rewrites.unsure import Unsure
 
+Sides = tuple[Block, Block, Block]
+"""Upstream's old statements, its new ones, and the plugin's."""
 
-def changed_copy(fix: Fix, change: BodyChanged, new_parameters: Collection[str] = (), probe: Probe = no_probe) -> str:
+
+def _bodies(base: Function, theirs: Function, ours: Function) -> Iterable[Sides]:
+    return [(base.body, theirs.body, ours.body)]
+
+
+def changed_copy(
+    fix: Fix,
+    change: BodyChanged,
+    new_parameters: Collection[str] = (),
+    probe: Probe = no_probe,
+    parts: Callable[[Function, Function, Function], Iterable[Sides]] = _bodies,
+) -> str:
     source, ours = fix.source, fix.definition()
     before, base = fix.job.step.old_function(change.old)
     after, theirs = fix.job.step.new_function(change.new)
@@ -28,7 +42,11 @@ def changed_copy(fix: Fix, change: BodyChanged, new_parameters: Collection[str] 
 
         return Borrower(fix, after, source, at, shares=shares, wary=True).splices(node)
 
-    hunks = list(Merge(before, after, source, translate, fix.job.width).blocks(base.body, theirs.body, ours.body))
+    def stands_in(own: ast.expr, callee: ast.expr) -> bool:
+        return isinstance(own, ast.Name) and last_name(callee) in built_as(fix.job, own.id)
+
+    merge = Merge(before, after, source, translate, stands_in, fix.job.width)
+    hunks = [hunk for sides in parts(base, theirs, ours) for hunk in merge.blocks(*sides)]
     if not hunks:
         raise Unsure("upstream's change is not in statements that the copy has")
     merged = Merged(fix, ours, before, base, after, theirs, hunks, new_parameters)

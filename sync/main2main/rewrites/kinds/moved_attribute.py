@@ -5,7 +5,8 @@ import ast
 from main2main.changes import Moved, Place
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.removed_attribute import as_upstream_does
-from main2main.rewrites.shims.guards import rewrite_or_shim
+from main2main.rewrites.module_paths import follow_member, submodule
+from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import attribute_probe, place_probe
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, dotted
@@ -18,7 +19,8 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
     stored = not isinstance(node.ctx, ast.Load)
     # The release may well have both, and then it is still the old one that it reads.
     suits_both = not stored and has_on_release(fix, new)
-    if _owner_has_it(fix, source, node, change):
+    # A module under a new name is not found on its package until something imports it.
+    if (new.name or node.attr == new.leaf) and _owner_has_it(fix, source, node, change):
         if node.attr == new.leaf:
             return "follows the import of its module"
         probe = None if suits_both else lambda: attribute_probe(fix, source, node, old, new)
@@ -27,6 +29,8 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
     elif "." in old.name:
         return as_upstream_does(fix, node, old)
     else:
+        if not new.name:
+            follow_member(fix, source, node, old.module, new.module, shim=runs_on_release(fix, source, node))
         splice = source.replacing(node, _reach(fix, source, node, new))
         rewrite_or_shim(
             fix, source, node, [splice], None if suits_both else lambda: place_probe(fix, source, node, old, new)
@@ -76,5 +80,11 @@ def _reach(fix: Fix, source: Source, node: ast.Attribute, new: Place) -> str:
     root = (dotted(node.value) or "").partition(".")[0]
     aliases = [each for each in binders(source, root, node) if isinstance(each, ast.alias)]
     near = source.statement(aliases[0]) if aliases else None
-    wanted = Import(new.module) if root == new.module.partition(".")[0] else Import(*new.module.rsplit(".", 1))
+    in_full = root == new.module.partition(".")[0]
+    if in_full and not new.name:
+        # A package does not load the modules in it.
+        inner = submodule(fix, source, node, new.module)[1]
+        if fix.refer(source, Import(inner), node, near) == inner:
+            return new.module
+    wanted = Import(new.module) if in_full else Import(*new.module.rsplit(".", 1))
     return ".".join(filter(None, [fix.refer(source, wanted, node, near), new.name]))

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from main2main.changes import Moved, Place
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.module_paths import follow_member
+from main2main.rewrites.reexports import best_import
 from main2main.rewrites.shims.fallback_imports import fall_back
 from main2main.rewrites.shims.guards import runs_on_release
 from main2main.rewrites.text.imports import Import, Need, comment_on
-from main2main.rewrites.text.names import binders, bindings, bound_name, dotted, names_in, scope_of, uses
+from main2main.rewrites.text.names import binders, bound_name, dotted, names_in, scope_of, uses
 from main2main.rewrites.unsure import Unsure
 from main2main.rewrites.unused_imports import is_offered
 
@@ -16,8 +18,12 @@ from main2main.rewrites.unused_imports import is_offered
 def moved_import(fix: Fix, change: Moved) -> str:
     source, alias = fix.source, fix.node(ast.alias)
     old = Import.of(source, alias)
-    new = _at_home(fix, old, destination(old, change))
+    new = best_import(fix, old, destination(old, change))
     shim = runs_on_release(fix, source, alias) and fix.on_release(old) and not fix.on_release(new)
+    if fix.job.step.is_module(new.target):
+        for mention in source.all(ast.expr):
+            if dotted(mention) == old.spelling and alias in binders(source, bound_name(alias) or "", mention):
+                follow_member(fix, source, mention, old.target, new.target, shim=shim)
     if not (old.name or old.alias):
         old, new = _follow_dotted_uses(fix, alias, old, new, shim)
     elif new.spelling != old.spelling and _rename_uses(fix, alias, new.spelling):
@@ -43,17 +49,6 @@ def destination(old: Import, change: Moved) -> Import:
     if not old.name:
         return Import(target, alias=old.alias)
     return Import(module, name, None if old.alias == name else old.alias)
-
-
-def _at_home(fix: Fix, old: Import, new: Import) -> Import:
-    """A module that moved may have left a definition of its own in another, and now only import it."""
-    with fix.attempt():
-        before, after = fix.job.step.old_module(old.module), fix.job.step.new_module(new.module)
-        was, now = bindings(before.tree).get(old.name), bindings(after.tree).get(new.name)
-        match was, now:
-            case [ast.stmt()], [ast.alias(asname=None) as alias] if not after.path.endswith("__init__.py"):
-                return replace(new, module=Import.of(after, alias).module)
-    return new
 
 
 def _rename_uses(fix: Fix, alias: ast.alias, new: str) -> bool:

@@ -127,13 +127,20 @@ class _Override:
             parameters.remove(name)
         for name, other in self.renamed.items():
             parameters.rename(name, other)
+            if self.precedents.is_retyped(name, other) and (theirs := new.get(other)):
+                if self._own_uses(name):
+                    raise Unsure(f"`{other}` is of another type than `{name}`, and the definition uses it")
+                parameters.redeclare(other, self._declaration(theirs, optional=False))
         own = {renames.get(its, its): self.renamed.get(ours, ours) for its, ours in self.names.items()}
         positional = [each.name for each in parameters.signature.positional]
         parameters.reorder([own[each.name] for each in new.positional if own.get(each.name) in positional])
         previous = self.original or ""
         for parameter in new.parameters:
             if parameter in self.added:
-                parameters.add(self._declaration(parameter, optional=False), parameter.passing, previous)
+                # Upstream always passes it, but after one of the definition's defaults it needs one too.
+                earlier = parameters.signature.get(previous)
+                optional = bool(earlier and not earlier.required) and parameter.passing is not Passing.KEYWORD
+                parameters.add(self._declaration(parameter, optional=optional), parameter.passing, previous)
                 own[parameter.name] = parameter.name
             elif (ours := self.own.get(own.get(parameter.name, ""))) and ours.required and not parameter.required:
                 was = self.change.old.get(parameter.name)

@@ -7,6 +7,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.arguments import bind
 from main2main.rewrites.learning.idioms import respell
+from main2main.rewrites.learning.inlining import inline, inline_member
 from main2main.rewrites.shims.guards import rewrite_or_shim
 from main2main.rewrites.shims.probes import attribute_probe
 from main2main.rewrites.text.names import dotted, is_super
@@ -18,7 +19,13 @@ def removed_attribute(fix: Fix, change: Removed) -> str:
     node = fix.node(ast.Attribute)
     with fix.attempt():
         return _store_argument(fix, node, change.old)
-    return as_upstream_does(fix, node, change.old)
+    with fix.attempt():
+        return as_upstream_does(fix, node, change.old)
+    with fix.attempt():
+        splice = inline_member(fix, node) if "." in change.old.name else inline(fix, node, change.old, None)
+        fix.splice(fix.source, splice)
+        return f"uses `{splice.text}`, which is what it stood for"
+    return as_upstream_does(fix, node, change.old)  # to say why not
 
 
 def as_upstream_does(fix: Fix, node: ast.Attribute, old: Place) -> str:

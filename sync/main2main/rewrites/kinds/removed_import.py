@@ -8,6 +8,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.moved_import import moved_import
 from main2main.rewrites.kinds.optional_import import optional_import, type_test
 from main2main.rewrites.learning.alignment import plain
+from main2main.rewrites.learning.defaults import new_default
 from main2main.rewrites.learning.idioms import respell
 from main2main.rewrites.learning.inlining import inline
 from main2main.rewrites.shims.fallback_imports import fall_back
@@ -42,6 +43,11 @@ def removed_import(fix: Fix, change: Removed) -> str:
             fix.splice(source, splice := inline(fix, mention, _definition(fix, change.old), near))
             spellings.append(f"`{splice.text}`")
             continue
+        with fix.attempt():
+            if not shim:
+                fix.splice(source, *(splices := new_default(fix, mention)))
+                spellings.append(f"`{splices[-1].text}`")
+                continue
         whole, splice = respell(fix, mention, old.name, member=False, near=near)
         spellings.append(f"`{splice.text}`")
         if shim and runs_on_release(fix, source, mention):

@@ -1,16 +1,19 @@
 """An override follows the renamed method, and so do the plugin's own calls of it."""
 
 import ast
+import itertools
 
-from main2main.changes import Moved
+from main2main.changes import Moved, SignatureChanged
 from main2main.findings import Finding
 from main2main.rewrites.family import mentions
 from main2main.rewrites.fix import Fix
+from main2main.rewrites.kinds.override_parameters import override_parameters
 from main2main.rewrites.shims.guards import choose_test, rewrite_or_shim, runs_on_main, runs_on_release
 from main2main.rewrites.shims.probes import place_probe
 from main2main.rewrites.text.names import bindings, is_super, last_name, names_in, scope_of
 from main2main.rewrites.text.source import Function, Source, Splice
 from main2main.rewrites.unsure import Unsure
+from main2main.signature import Passing, Signature
 
 
 def renamed_override(fix: Fix, change: Moved) -> str:
@@ -44,6 +47,7 @@ def renamed_override(fix: Fix, change: Moved) -> str:
         )
         rewrite_or_shim(fix, file, node, [file.renaming(node, new)], probe)
     _follow_mocks(fix, old, new)
+    _follow_parameters(fix, change, method)
     if shim:
         test = choose_test(fix, source, owner, lambda: place_probe(fix, source, owner, change.old, change.new))
         last = next(each for each in owner.body if source.end(each) >= source.end(bindings(owner)[old][-1]))
@@ -51,6 +55,27 @@ def renamed_override(fix: Fix, change: Moved) -> str:
         alias = test.branches(f"{indent}{old} = {new}\n", "", indent, source.indent_step)
         fix.splice(source, source.below(last, "\n" + alias))
     return f"overrides `{new}`"
+
+
+def _follow_parameters(fix: Fix, change: Moved, method: Function) -> None:
+    """Under its new name the override looks as if it were mended, so it has to take upstream's calls by then."""
+    job, own = fix.job, Signature.of(method.args)
+    old, new = job.analyzer.signature(change.old, job.before), job.analyzer.signature(change.new, job.after)
+    if old is None or new is None or (own.takes(Passing.STAR) and own.takes(Passing.DOUBLE_STAR)):
+        return
+    if _lines_up(own, new) and all(own.get(name) or old.get(name) for name in new.names):
+        return
+    if not _lines_up(own, old) or runs_on_release(fix, fix.source, method):
+        raise Unsure(f"upstream calls `{change.new.leaf}` with other arguments than the override takes")
+    override_parameters(fix, SignatureChanged(change.new, old, new))
+
+
+def _lines_up(own: Signature, theirs: Signature) -> bool:
+    """Each takes what the other needs, and a name that both have is in one place."""
+    pairs = list(itertools.zip_longest(own.positional, theirs.positional))
+    shifted = any(one and other and one.name != other.name and theirs.get(one.name) for one, other in pairs)
+    spare = [one or other for one, other in pairs if not (one and other) and (one or not own.takes(Passing.STAR))]
+    return not shifted and not any(each.required for each in spare)
 
 
 def _class_level_uses(source: Source, owner: ast.ClassDef, name: str) -> list[ast.Name]:

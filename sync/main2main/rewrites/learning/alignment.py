@@ -2,7 +2,6 @@
 
 import ast
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -13,6 +12,7 @@ Node = TypeVar("Node", bound=ast.AST)
 
 _ALIKE = 0.55
 _LONG = 4
+_GLIMPSE = 60
 
 
 @lru_cache(maxsize=8192)
@@ -23,7 +23,8 @@ def plain(node: ast.AST) -> str:
 
 def glimpse(node: ast.AST) -> str:
     """Names a node in a message. A line number would be stale after the next edit."""
-    return textwrap.shorten(plain(node).partition("\n")[0], 60, placeholder="...")
+    line = plain(node).partition("\n")[0]
+    return line if len(line) <= _GLIMPSE else f"{line[: _GLIMPSE - 3].rstrip()}..."
 
 
 @lru_cache(maxsize=8192)

@@ -72,6 +72,14 @@ class Commit:
                 with suppress(SyntaxError):
                     yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
 
+    def adding(self, word: str) -> Iterator[Source]:
+        """The files, new ones too, in which it added a line with the word."""
+        search = re.compile(rf"^\+.*\b{word}\b", re.MULTILINE).search
+        for path, hunks in self._hunks.items():
+            if path in self._new and search(hunks):
+                with suppress(SyntaxError):
+                    yield _source(self.store, path, self._new[path])
+
     def old_module(self, module: str) -> Source:
         return self._module(self._old, module)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.learning.alignment import align, children, glimpse, is_block, plain
+from main2main.rewrites.learning.alignment import align, children, is_block, plain
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.commit import Commit
 from main2main.rewrites.text.layout import fitted, reindent
@@ -17,6 +17,7 @@ from main2main.rewrites.text.source import Source, Splice
 from main2main.rewrites.unsure import Unsure
 
 _AGREEMENT = 0.8
+_HABIT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,12 +74,15 @@ def respell(
         code = Borrower(fix, best.origin, source, head, given, near=near).code(best.new)
         code = reindent(code, "", source.indent(source.start(use.node)))
         return use.node, source.replacing(use.node, fitted(source, use.node, code))
-    raise Unsure(f"upstream's own code shows no one replacement for `{glimpse(uses[:2][-1].node)}`")
+    raise Unsure(f"upstream's own code shows no one replacement for this use of `{name}`")
 
 
 def _is_same_thing(uses: list[Use], taught: list[Example], best: Example) -> bool:
     """One bare name in the place of another says little, unless it only moved or is called just as it was."""
     if best.new and last_name(best.new) == last_name(uses[0].node):
+        return True
+    # An attribute is one value, though, and a replacement that upstream made again and again is that value.
+    if uses[0].holes and sum(each.template == best.template for each in taught) >= _HABIT:
         return True
     calls = [use.steps for use in uses[1:2] if isinstance(use.node, ast.Call)]
     return sum([use.steps for use in each.uses[1:2]] == calls != [] for each in taught) >= 2

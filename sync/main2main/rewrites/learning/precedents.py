@@ -1,6 +1,7 @@
 """How upstream changed its own calls of a function whose parameters changed."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from functools import cached_property
 from main2main.changes import SignatureChanged
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import align, likeness, plain
+from main2main.rewrites.learning.annotations import holds_alike
 from main2main.rewrites.learning.arguments import accepts
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.state import require_state
@@ -18,6 +20,7 @@ from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Signature
 
 Arguments = Mapping[str, ast.expr]
+Calls = dict[ast.Call, Arguments]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Precedents:
     def callee(self) -> str:
         return str(self.change.place).removesuffix(".__init__").rpartition(".")[2]
 
-    def calls(self, function: Function, signature: Signature) -> dict[ast.Call, Arguments]:
+    def calls(self, function: Function, signature: Signature) -> Calls:
         def is_meant(callee: ast.expr) -> bool:
             if isinstance(callee, ast.Attribute) and is_super(callee.value) and callee.attr == "__init__":
                 return self.change.place.leaf == "__init__"
@@ -65,30 +68,40 @@ class Precedents:
             known[key] = self._search()
         return known[key]
 
-    def _search(self) -> list[Precedent]:
-        found = []
+    def _callers(self) -> Iterator[tuple[Source, Source, Function, Calls, Calls]]:
+        """Upstream's changed functions that called it, with their calls before and after."""
         for before, after in self.fix.commit.changed(rf"{self.callee}[()\[]"):
             for name in (name for name in before.functions if name in after.functions):
-                if not re.search(rf"\b({self.callee}|__init__)\(", before.code(before.functions[name])):
-                    continue
-                olds = self.calls(before.functions[name], self.signatures[0])
-                news = self.calls(function := after.functions[name], self.signatures[1])
-                pairs = zip(olds, news, strict=True) if len(olds) == len(news) else align([*olds], [*news]).items()
-                for old, new in pairs:
-                    found.append(Precedent(before, after, function, old, olds[old], news[new], len(new.args)))
+                if re.search(rf"\b({self.callee}|__init__)\(", before.code(before.functions[name])):
+                    olds, function = self.calls(before.functions[name], self.signatures[0]), after.functions[name]
+                    yield before, after, function, olds, self.calls(function, self.signatures[1])
+
+    def _search(self) -> list[Precedent]:
+        found = []
+        for before, after, function, olds, news in self._callers():
+            pairs = zip(olds, news, strict=True) if len(olds) == len(news) else align([*olds], [*news]).items()
+            for old, new in pairs:
+                found.append(Precedent(before, after, function, old, olds[old], news[new], len(new.args)))
         return found
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        """Parameters that kept their place and their meaning under a new name."""
+        """Parameters that kept their place and their meaning under a new name, or only became private or public."""
         old, new = self.signatures
         gone, come = [name for name in old.names if not new.get(name)], [n for n in new.names if not old.get(n)]
         return {
             one: other
-            for one in gone
-            for other in come
-            if _slot(old, new, one) == _slot(new, old, other) and self._means_the_same(one, other)
+            for one, other in itertools.product(gone, come)
+            if (_slot(old, new, one) == _slot(new, old, other) and self._means_the_same(one, other))
+            or (one.lstrip("_") == other.lstrip("_") and not self.is_retyped(one, other))
         }
+
+    def is_retyped(self, one: str, other: str) -> bool:
+        """Whether what was passed for an old parameter may not do for a new one."""
+        before, after = self.signatures[0].get(one), self.signatures[1].get(other)
+        return bool(before and after) and not holds_alike(
+            self.fix.commit, *(each.annotation for each in (before, after) if each)
+        )
 
     def _means_the_same(self, one: str, other: str) -> bool:
         before, after = self.signatures[0].get(one), self.signatures[1].get(other)
@@ -140,8 +153,13 @@ class Precedents:
         with self.fix.attempt():
             read = any(each.id == name for each in names_in(commit.old_function(self.change.place)[1]))
             is_data = bool(_strings(value)) or isinstance(value, ast.List | ast.Set | ast.Dict)
-            return read and is_data and not self.dropped(value)
+            return read and ((is_data and not self.dropped(value)) or self._went_with_its_callers(name))
         return False
+
+    def _went_with_its_callers(self, name: str) -> bool:
+        """Upstream deleted every call that passed it, so the callee no longer does what they asked for."""
+        passed = any(name in each for *_, olds, _ in self._callers() for each in olds.values())
+        return passed and not any(name in each.old for each in self.all)
 
     def value(self, parameter: Parameter, source: Source, call: ast.Call, passed: Arguments) -> str:
         """For a new parameter: what the call's twin passes, a variable of its name, or what all of upstream passes."""

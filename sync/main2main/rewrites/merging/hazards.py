@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from main2main.changes import Place
-from main2main.rewrites.family import calls_of
+from main2main.rewrites.family import built_as, calls_of
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.state import require_state
+from main2main.rewrites.merging.branches import idle_branches, lost_branches
 from main2main.rewrites.merging.trees import Hunk
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bindings, bound_name, dotted, last_name, names_in
@@ -55,6 +56,7 @@ def refuse_hazards(merged: Merged) -> None:
         _new_methods,
         _lost_state,
         _lost_writes,
+        _branches,
     ):
         for why in hazard(merged):
             raise Unsure(why)
@@ -118,6 +120,7 @@ def _own_callees(merged: Merged) -> Iterator[str]:
             found = bindings(source.tree).get(callee.id, [])
             modules = [Import.of(source, each).module for each in found if isinstance(each, ast.alias)]
             own = len(modules) < len(found) or any(each.startswith(fix.job.plugin.package) for each in modules)
+            own = own and not built_as(fix.job, callee.id)
         else:
             own = callee in _own_attributes([callee]) and any(fix.job.mentioning(f"def {last_name(callee)}("))
         if own and (call.args or call.keywords) and plain(call) not in known:
@@ -178,6 +181,11 @@ def _lost_writes(merged: Merged) -> Iterator[str]:
     kept = _written(each for each in _all([merged.ours, *merged.taken]) if each not in lost)
     for target in sorted((_written(lost) & _written(_all([merged.theirs]))) - kept):
         yield f"upstream now changes `{target}` only in a statement that the copy does not have"
+
+
+def _branches(merged: Merged) -> Iterator[str]:
+    yield from lost_branches(merged.fix, merged.base, merged.theirs, merged.ours, merged.lost)
+    yield from idle_branches(merged.base, merged.ours, merged.taken)
 
 
 def _written(nodes: Iterable[ast.AST]) -> set[str]:

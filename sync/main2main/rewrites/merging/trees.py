@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from main2main.rewrites.learning.alignment import align, children, glimpse, is_block, plain
 from main2main.rewrites.text.layout import fitted, on_one_line, reindent
 from main2main.rewrites.text.listing import Item, Listing
+from main2main.rewrites.text.names import dotted
 from main2main.rewrites.text.source import Source, Splice, span_of
 from main2main.rewrites.unsure import Unsure
 
@@ -32,6 +33,8 @@ class Merge:
     copy: Source
     translate: Callable[[ast.AST, ast.AST], list[Splice]]
     """Given a node of theirs and where it lands, what has to change in its code."""
+    stands_in: Callable[[ast.expr, ast.expr], bool]
+    """Whether a callee of ours takes the arguments that one of theirs does."""
     width: int
 
     def blocks(self, base: Block, theirs: Block, ours: Block) -> Iterator[Hunk]:
@@ -55,6 +58,8 @@ class Merge:
             elif ours and [to_theirs.get(each) for each in old] == list(new):
                 for each in (each for each in old if plain(each) != plain(to_theirs[each])):
                     yield from self._statement(each, to_theirs[each], self._strayed(each, (own or ours)[0]))
+            elif starts[2] and _same(old, new[len(new) - len(old) :]) and (more := _new_attributes(old, new, ours)):
+                yield self._statements([], more, ours, starts[2], starts[2])
             else:
                 raise _conflict((own or ours[max(starts[2] - 1, 0) :] or self.copy.tree.body)[0])
             if anchor:
@@ -104,7 +109,13 @@ class Merge:
             return hunks
         edited = self.copy.between(*self.copy.lines(ours), [each.splice for each in hunks])
         too_wide = _widest(edited) > max(self.width, _widest(self.copy.between(*self.copy.lines(ours))))
-        if too_wide and plain(base) == plain(ours) and "#" not in edited and not hasattr(ours, "body"):
+        needlessly_wrapped = "\n" not in self.after.code(theirs) and edited.count("\n") > 1
+        if (
+            (too_wide or needlessly_wrapped)
+            and plain(base) == plain(ours)
+            and "#" not in edited
+            and not hasattr(ours, "body")
+        ):
             hunks = [self._replacement(theirs, ours)]
         old, new, own = _comments(self.before, base), _comments(self.after, theirs), _comments(self.copy, ours)
         if _alike(old, own) and not _alike(old, new) and not hasattr(ours, "body"):
@@ -154,8 +165,11 @@ class Merge:
             yield self._replacement(theirs, ours)
             return
         # New arguments are for upstream's callee, and a new callee is for upstream's arguments.
-        if (plain(base.func) != plain(theirs.func) and plain(base) != plain(ours) and len(old) != len(own)) or (
-            not same_arguments and plain(ours.func) not in (plain(base.func), plain(theirs.func))
+        same_callee = plain(ours.func) in (plain(base.func), plain(theirs.func)) or self.stands_in(
+            ours.func, theirs.func
+        )
+        if (plain(base.func) != plain(theirs.func) and plain(base) != plain(ours) and len(old) != len(own)) or not (
+            same_arguments or same_callee
         ):
             raise _conflict(ours)
         yield from self._nodes(base.func, theirs.func, ours.func)
@@ -246,6 +260,17 @@ class Merge:
 
 def _conflict(ours: ast.AST) -> Unsure:
     return Unsure(f"upstream's change conflicts with the copy's own, near `{glimpse(ours)}`")
+
+
+def _new_attributes(old: Block, new: Block, ours: Block) -> Block:
+    """What upstream put before the old statements, if it only stores values in attributes that the copy lacks."""
+    added, known = new[: len(new) - len(old)], {plain(each) for node in ours for each in ast.walk(node)}
+    for statement in added:
+        match statement:
+            case ast.Assign([ast.Attribute() as target], value) if dotted(value) and plain(target) not in known:
+                continue
+        return []
+    return added
 
 
 def _identity(statement: ast.stmt) -> str:

@@ -74,6 +74,9 @@ class Respelled:
         for name, value in self._passed.items():
             parameter, keyword = renames.get(name, name), keywords.get(value)
             item = self._items[keyword or value]
+            handed_on = isinstance(value, ast.Name) and value.id in self.variables
+            if parameter != name and not handed_on and self.precedents.is_retyped(name, parameter):
+                raise Unsure(f"`{parameter}` has taken the place of `{name}`, but is of another type")
             if self.new.get(parameter) or (keyword and self.new.takes(Passing.DOUBLE_STAR)):
                 item = item.spelled(parameter + item.code.removeprefix(name)) if keyword else item
                 kept[parameter] = Argument(parameter, item, keyword is not None)

@@ -19,7 +19,7 @@ def declaration(fix: Fix, function: Function, place: Place, parameter: Parameter
         with fix.attempt():
             code += f": {_annotation(fix, function, place, parameter)}"
     if parameter.default is None:
-        return with_default(code, "None") if optional else code
+        return with_default(code, "False" if parameter.annotation == "bool" else "None") if optional else code
     return with_default(code, default(fix, function, place, parameter))
 
 

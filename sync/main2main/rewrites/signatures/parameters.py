@@ -44,6 +44,10 @@ class Parameters:
         item = self._items[index := self._index(old)]
         self._items[index] = item.spelled(new + item.code.removeprefix(old))
 
+    def redeclare(self, name: str, code: str) -> None:
+        item = self._items[index := self._index(name)]
+        self._items[index] = item.spelled(code)
+
     def give_default(self, name: str, default: str) -> None:
         item = self._items[index := self._index(name)]
         self._items[index] = item.spelled(with_default(item.code, default))

@@ -65,6 +65,15 @@ def fitted(source: Source, node: ast.expr, code: str) -> str:
     return f"({code})" if needed else code
 
 
+def wrapped_targets(source: Source, target: ast.expr, codes: list[str], width: int) -> str:
+    """The targets of an assignment in the place of `target`: on its line if they fit, and else one a line."""
+    start, end, line = source.start(target), source.end(target), ", ".join(codes)
+    if len(codes) == 1 or start - source.line_start(start) + len(line) + source.next_line(end) - end <= width + 1:
+        return line
+    indent = source.indent(start)
+    return "(\n" + "".join(f"{indent}{source.indent_step}{code},\n" for code in codes) + f"{indent})"
+
+
 def on_one_line(code: str, room: int) -> str:
     """Undoes the wrapping of a narrower file, if there is room and nothing is lost."""
     line = re.sub(r"\n\s*", " ", re.sub(r"(?<=[(\[{])\n\s*|\n\s*(?=[)\]}])", "", code))

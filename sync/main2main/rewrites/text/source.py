@@ -5,6 +5,7 @@ import io
 import re
 import tokenize
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,7 @@ class Source:
         self.text = re.sub(r"\r\n?", "\n", self._raw)
         self.tree = ast.parse(self.text)
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text)]
+        self._by_kind: dict[type, list[Any]] = {}
 
     @property
     def module(self) -> str:
@@ -46,6 +48,14 @@ class Source:
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @cached_property
+    def _by_span(self) -> dict[Span, list[ast.AST]]:
+        found = defaultdict(list)
+        for node in self._parents:
+            if hasattr(node, "end_lineno"):
+                found[span_of(node)].append(node)
+        return found
 
     def parent(self, node: ast.AST) -> ast.AST:
         return self._parents[node]
@@ -70,13 +80,15 @@ class Source:
         return next(value for _, value in fields if isinstance(value, list) and statement in value)
 
     def find(self, span: Span, kind: type[Node]) -> Node:
-        for node in self.all(kind):
-            if span_of(node) == span:
+        for node in self._by_span.get(span, ()):
+            if isinstance(node, kind):
                 return node
         raise Unsure("no rewrite knows this way of using it")
 
     def all(self, kind: type[Node]) -> list[Node]:
-        return [node for node in self._parents if isinstance(node, kind)]
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [node for node in self._parents if isinstance(node, kind)]
+        return self._by_kind[kind]
 
     @cached_property
     def aliases(self) -> list[ast.alias]:

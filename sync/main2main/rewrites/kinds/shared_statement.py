@@ -1,0 +1,31 @@
+"""A statement that the plugin took from a method, without copying the rest, changes as it did upstream."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from main2main.changes import BodyChanged, Place
+from main2main.rewrites.fix import Fix
+from main2main.rewrites.kinds.changed_copy import Sides, changed_copy
+from main2main.rewrites.learning.alignment import align, plain
+from main2main.rewrites.text.source import Function
+
+
+def shared_statement(fix: Fix) -> str:
+    module, owner, name = fix.finding.symbol.rsplit(".", 2)
+    place = Place(module, f"{owner}.{name}")
+    return changed_copy(fix, BodyChanged(place, place), parts=partial(_shared, fix.finding.site.line))
+
+
+def _shared(line: int, base: Function, theirs: Function, ours: Function) -> Iterator[Sides]:
+    """Each place where the plugin has the statement of that line, if upstream gave it one successor."""
+    own = _simple(ours)
+    found = {plain(each) for each in own if each.lineno <= line <= (each.end_lineno or 0)}
+    pairs = [(old, new) for old, new in align(_simple(base), _simple(theirs)).items() if plain(old) in found]
+    if len({plain(new) for _, new in pairs}) == 1:
+        yield from (([pairs[0][0]], [pairs[0][1]], [each]) for each in own if plain(each) in found)
+
+
+def _simple(function: Function) -> list[ast.stmt]:
+    found = (each for each in ast.walk(function) if isinstance(each, ast.stmt) and not hasattr(each, "body"))
+    return sorted(found, key=lambda each: each.lineno)
