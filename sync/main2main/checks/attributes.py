@@ -20,7 +20,10 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
     if use.stored:
         yield from _stored(use, case)
         yield from _read_only(use, case)
-    elif (gone := missing(case, use.term, use.guard)) and not is_probed(use) and not _is_set_by_patch(use, case):
+    elif (gone := missing(case, use.term, use.guard)) and not is_probed(use):
+        receiver, _, name = use.term.rpartition(".")
+        if (owner := case.new.owner(receiver)) and is_set_by_patch(name, owner, case):
+            return
         if terms.is_static(use.term) and not (gone := first_missing(case, use.term, use.guard)):
             return
         yield removal(kind_of(case, gone), gone, Role.ATTRIBUTE, case)
@@ -28,12 +31,10 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
         yield removal(Kind.ATTRIBUTE_REMOVED, gone, Role.ATTRIBUTE, case)
 
 
-def _is_set_by_patch(use: Access, case: Case) -> bool:
-    """A function that the plugin patches into the object's class assigns it."""
-    receiver, _, name = use.term.rpartition(".")
-    owner = case.new.owner(receiver) if name in case.catalogue.assigned else None
+def is_set_by_patch(name: str, cls: Class, case: Case) -> bool:
+    """A function that the plugin patches into the class assigns it."""
     setters = (term.rpartition(".")[0] for term in case.catalogue.stores.get(name, ()) if terms.HOST in term)
-    return owner is not None and any(case.new.owner(each) in case.new.classes(owner) for each in setters)
+    return any(case.new.owner(each) in case.new.classes(cls) for each in setters)
 
 
 def _withdrawn(use: Access, case: Case) -> Term | None:

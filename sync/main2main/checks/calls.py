@@ -42,10 +42,12 @@ def _narrowed(use: Call, world: World) -> Call:
 def _suits_replacement(use: Call, case: Case) -> bool:
     """The call is written for something of the plugin's that takes the callee's place."""
     patches = case.catalogue.patches.get(terms.leaf(use.term), ())
-    world = case.new if case.new.exists(use.term) else case.old  # Both may still name the place that it moved from.
-    called = world.find(use.term)
-    same = (patch for patch in patches if patch.replacement and called and world.find(patch.term) == called)
-    candidates = [patch.replacement for patch in same]
+    candidates = [
+        patch.replacement
+        for world in (case.new, case.old)  # Both may still name the place that it moved from.
+        for patch in patches
+        if patch.replacement and world.exists(use.term) and world.find(patch.term) == world.find(use.term)
+    ]
     if any(
         case.new.cls(patch.term.rpartition(".")[0]) is case.new.cls(use.term) is not None
         for patch in case.catalogue.patches.get("__init__", ())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from main2main.checks.attributes import is_set_by_patch
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
@@ -40,8 +41,9 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
     classes = case.new.classes(cls)
     for theirs, name in ((each, name) for each in changed if each not in run for name in each.stores):
         by_plugin = case.new.inherited([each for each in classes if not each.is_upstream], name)
-        is_set = by_plugin or any(name in each.may_store for each in run) or any(each.get(name) for each in classes)
-        if not is_set and not _is_patched(name, cls, case) and (reader := _new_reader(name, cls, was, case)):
+        is_set = by_plugin or any(name in each.stores for each in run) or any(each.get(name) for each in classes)
+        is_set = is_set or _is_patched(name, cls, case) or is_set_by_patch(name, cls, case)
+        if not is_set and (reader := _new_reader(name, cls, was, case)):
             yield Problem(
                 Kind.ATTRIBUTE_ADDED,
                 terms.step(theirs.term.rpartition(".")[0], name),
@@ -85,13 +87,14 @@ def _readers(name: str, cls: Class, world: World) -> list[Function]:
         method
         for base in world.upstream_classes(cls)
         for method in base.methods
-        if reads(method.text) and name not in method.may_store
+        if reads(method.text) and name not in method.stores
         if world.method(world.classes(cls), method.name) is method
     ]
 
 
 def _is_set_later(name: str, classes: list[Class]) -> bool:
-    return any(method.name != "__init__" for cls in classes for method in cls.storers.get(name, ()))
+    storers = (method for cls in classes for method in cls.storers.get(name, ()))
+    return any(method.name != "__init__" and name in method.stores for method in storers)
 
 
 def _is_patched(name: str, cls: Class, case: Case) -> bool:

@@ -236,7 +236,26 @@ def test_a_constructor_that_passes_over_one_of_its_bases(tmp_path, call, mark):
         def __init__(self):
             {call}
     """
-    check(tmp_path, source % ("pass", "1"), source % ("self.a, self.b = 1, 2", "self.a + self.b"), plugin)
+    check(tmp_path, source % ("pass", "1"), source % ("self.a, self.b = 1, 2", "1 if self.a else self.b"), plugin)
+
+
+@pytest.mark.parametrize(("later", "severity"), [("pass", Severity.BREAK), ("self.on = True", Severity.DRIFT)])
+def test_a_new_attribute_that_another_method_may_set_in_time(tmp_path, later, severity):
+    source = """
+    class Base:
+        def __init__(self):
+            %s
+
+        def load(self):
+            %s
+
+        def run(self):
+            if %s:
+                pass
+    """
+    plugin = "from vllm.core import Base\nclass Toy(Base):  # !attribute-added\n    def __init__(self): ..."
+    [found] = check(tmp_path, source % ("pass", "pass", "1"), source % ("self.on = False", later, "self.on"), plugin)
+    assert found.severity is severity
 
 
 def test_a_statement_taken_from_another_method_of_the_base(tmp_path):
