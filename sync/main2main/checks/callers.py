@@ -40,9 +40,21 @@ class Callers:
         calls = itertools.chain(self._calls(parameter), self._new_calls())
         return parameter in slots and any(call.positional > slots.index(parameter) for call in calls)
 
+    def are_only_more(self, parameter: str) -> bool:
+        """The plugin has lived with callers that pass it, so a new one may not reach it either, unless inherited."""
+        inherited = (each for cls in self._classes for each in cls.methods if f"{self._name}(" in each.body)
+        if any(parameter in call.keywords for caller in inherited for call in _calls(caller, self._name)):
+            return False
+        paths = self.case.history.archive.grep(self.case.history.start, parameter)
+        return any(parameter in call.keywords for call in self._calls_in(map(self.case.old.upstream.file, paths)))
+
     @cached_property
     def _name(self) -> str:
         return terms.leaf(self.term.removesuffix(".__init__"))
+
+    @cached_property
+    def _classes(self) -> list[Class]:
+        return self.case.new.classes(self.overrider) if self.overrider else []
 
     def _call_as_layer(self, parameter: str) -> bool:
         """A layer is called through whichever variable holds it, so any call from those who make one may be it."""
@@ -55,7 +67,7 @@ class Callers:
 
     def _is_shadowed(self, caller: Function) -> bool:
         """The class that overrides this function also overrides the caller, and does not go on to it."""
-        classes = self.case.new.classes(self.overrider) if self.overrider else []
+        classes = self._classes
         if not any(caller in cls.methods for cls in classes):
             return False
         own = [

@@ -50,7 +50,7 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
                 role,
                 f"`{short(reader.term)}` now reads `self.{name}`, which `{short(own.term)}` does not set.",
                 f"Set it as `{short(theirs.term)}` does.",
-                new=next((line.strip() for line in theirs.text.split("\n") if f"self.{name}" in line), ""),
+                new=theirs.line_with(f"self.{name}"),
                 # Another method that sets it may well run before the reader does.
                 severity=Severity.DRIFT if _is_set_later(name, classes) else Severity.BREAK,
                 detail=name,

@@ -111,14 +111,14 @@ def _hidden(name: str, cls: Class, bases: list[Class], case: Case) -> Iterator[P
         return
     for base in bases:
         constructor = case.new.method([base], "__init__")
-        if constructor and name in constructor.may_store and f"self.{name} = " in constructor.text:
+        if constructor and name in constructor.may_store and name in constructor.stores:
             yield Problem(
                 Kind.OVERRIDE_ORPHANED,
                 terms.step(base.term, name),
                 Role.DEFINITION,
                 f"`{short(constructor.term)}` now assigns `self.{name}`, which hides this override.",
                 "Override what it is given, or assign your own after the constructor has run.",
-                new=next(line.strip() for line in constructor.text.split("\n") if f"self.{name} = " in line),
+                new=constructor.line_with(f"self.{name}"),
             )
 
 

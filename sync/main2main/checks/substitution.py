@@ -33,10 +33,12 @@ def problems(
 ) -> Iterator[Problem]:
     old, new = before.signature.without_self(), after.signature.without_self()
     own = own.bound() if new != after.signature else own.without_self()
-    faults = list(_faults(own, old, new, Callers(case, after.term, new, callers, overrider, old.names != new.names)))
+    upstreams = Callers(case, after.term, new, callers, overrider, old.names != new.names)
+    faults = list(_faults(own, old, new, upstreams))
     # Where the plugin calls it too, one revision cannot tell whether upstream's callers ever run beside it.
     is_latent = case.is_audit and terms.leaf(after.term.removesuffix(".__init__")) in case.catalogue.called
     for fault in faults:
+        is_usual = case.old is not case.new and old == new and upstreams.are_only_more(fault.parameter)
         yield Problem(
             kind,
             before.term,
@@ -46,7 +48,7 @@ def problems(
             f"{terms.leaf(before.term)}{before.signature}" if old != new else "",
             f"{terms.leaf(after.term)}{after.signature}",
             SignatureChanged(terms.place(after.term), before.signature, after.signature),
-            Severity.DRIFT if is_latent else Severity.BREAK,
+            Severity.DRIFT if is_latent or is_usual else Severity.BREAK,
             detail=fault.parameter,
         )
 

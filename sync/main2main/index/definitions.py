@@ -66,6 +66,11 @@ class Source:
     def _words(self) -> set[str]:
         return words_in(self.text) | {"*"}
 
+    def line_with(self, words: str) -> str:
+        """The first one, for quoting."""
+        found = re.search(rf".*{re.escape(words)}\b.*", self.text)
+        return found[0].strip() if found else ""
+
     def reader(self, scope: Term = UNKNOWN, owner: Term = UNKNOWN) -> Reader:
         return Reader(self.module, self.package, scope or self.term, self.enclosing, owner)
 

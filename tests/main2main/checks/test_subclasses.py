@@ -202,7 +202,7 @@ def test_an_override_whose_base_left_the_family_that_is_still_called(tmp_path):
 
 def test_an_override_that_an_attribute_hides(tmp_path):
     old = "class Base:\n    def __init__(self):\n        pass\n\n    def apply(self): ..."
-    new = "class Base:\n    def __init__(self):\n        self.apply = pick()"
+    new = "class Base:\n    def __init__(self):\n        self.apply: Callable = pick()"
     plugin = "from vllm.core import Base\nclass Toy(Base):\n    def apply(self):  # !override-orphaned\n        pass"
     check(tmp_path, old, new, plugin)
 
@@ -269,3 +269,20 @@ def test_a_statement_taken_from_another_method_of_the_base(tmp_path):
     """
     [found] = check(tmp_path, source % "both.chunk(2, dim=-1)", source % "self.split(both, dim=-1)", plugin)
     assert found.new == "first, second = self.split(both, dim=-1)"
+
+
+@pytest.mark.parametrize(("earlier", "severity"), [("1", Severity.BREAK), ("1, kind=2", Severity.DRIFT)])
+def test_one_more_caller_that_passes_what_an_override_never_took(tmp_path, earlier, severity):
+    old = {
+        "vllm/core.py": "class Base:\n    def shape(self, size, kind=0): ...",
+        "vllm/gpu.py": f"def allocate(backend):\n    backend.shape({earlier})",
+    }
+    new = {"vllm/wrapper.py": "def wrap(backend):\n    backend.shape(1, kind=2)"}
+    plugin = (
+        "from vllm.core import Base\nclass Toy(Base):\n    def shape(self, size):  # !override-signature\n        pass"
+    )
+    [found] = check(tmp_path / "afar", old, new, plugin)
+    assert found.severity is severity
+    inherited = old["vllm/core.py"] + "\n    def size(self):\n        self.shape(1, kind=2)"
+    [found] = check(tmp_path / "inherited", old, inherited, plugin)
+    assert found.severity is Severity.BREAK
