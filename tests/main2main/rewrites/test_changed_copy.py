@@ -221,6 +221,6 @@ def test_a_break_does_not_wait_for_an_unrelated_conflict_in_another_file():
         },
     )
     other = second(copy("> self.limit", "> self.least"))
-    _, result, _ = pair.apply({MAIN: copy(), "vllm_toy/other.py": other}, release=False, guard=None)
-    assert [item.finding.site.file for item in result.left] == ["vllm_toy/other.py"]
+    _, result, remaining = pair.apply({MAIN: copy(), "vllm_toy/other.py": other}, release=False, guard=None)
+    assert [each.site.file for each in remaining] == ["vllm_toy/other.py"]
     assert result.files == {MAIN: rounded(copy(), "unit=3").encode()}
