@@ -57,6 +57,7 @@ def _watch_parent() -> None:
 @contextmanager
 def without_collector() -> Iterator[None]:
     """Syntax trees are millions of small objects that stay alive, and visiting them would take a third of the time."""
+    gc.collect()  # What is garbage by now would be frozen too.
     gc.disable()
     try:
         yield

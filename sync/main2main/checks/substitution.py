@@ -38,7 +38,8 @@ def problems(
     # Where the plugin calls it too, one revision cannot tell whether upstream's callers ever run beside it.
     is_latent = case.is_audit and terms.leaf(after.term.removesuffix(".__init__")) in case.catalogue.called
     for fault in faults:
-        is_usual = case.old is not case.new and old == new and upstreams.are_only_more(fault.parameter)
+        is_optional = any(each.name == fault.parameter and not each.required for each in new.parameters)
+        is_usual = is_optional and case.old is not case.new and old == new and upstreams.are_only_more(fault.parameter)
         yield Problem(
             kind,
             before.term,

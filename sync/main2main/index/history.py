@@ -21,12 +21,12 @@ class Archive:
         self.upstream = upstream
         self._head_hunks_by_method()
         self.version = functools.cache(upstream.version)
+        self.diff = functools.lru_cache(maxsize=32)(self._diff)  # A walk leaves ranges behind, and they are large.
         self._library = Library(upstream.store.read)
         self._snapshots: dict[Revision, Snapshot] = {}
         self._steps: dict[Revision, tuple[Revision, dict[str, str | None]]] = {}
         """For a revision: the one before it, and the files that differ."""
         self._walks: list[list[Revision]] = []
-        self._diffs: dict[tuple[Revision, Revision], Future[Diff]] = {}
         self._greps: dict[tuple[Revision, str], list[str]] = {}
         self._words_by_blob: dict[str, frozenset[str]] = {}
         self._words: dict[Revision, frozenset[str]] = {}
@@ -76,14 +76,12 @@ class Archive:
             self._snapshots[revision] = Snapshot(self._library, tree)
         return self._snapshots[revision]
 
-    def diff(self, before: Revision, after: Revision) -> Future[Diff]:
+    def _diff(self, before: Revision, after: Revision) -> Future[Diff]:
         """Git works on it while Python goes on."""
-        if (before, after) not in self._diffs:
-            store = self.upstream.store
-            thread = ThreadPoolExecutor(1)
-            self._diffs[before, after] = thread.submit(lambda: Diff(store.diff(before.sha, after.sha)))
-            thread.shutdown(wait=False)
-        return self._diffs[before, after]
+        thread = ThreadPoolExecutor(1)
+        future = thread.submit(lambda: Diff(self.upstream.store.diff(before.sha, after.sha)))
+        thread.shutdown(wait=False)
+        return future
 
     def grep(self, revision: Revision, word: str) -> list[str]:
         """Quicker than `mentions` for a word or two."""

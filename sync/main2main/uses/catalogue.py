@@ -121,6 +121,8 @@ class Cataloguer:
         self._sources: dict[str, bytes] = {}
         self._scanned: dict[str, FileUses] = {}
         self._library = Library(self._text)
+        self._latest: tuple[dict[str, str], Catalogue] | None = None
+        """A sync asks about one state of the plugin several times."""
 
     def keys(self, plugin: Plugin) -> dict[str, str]:
         """A hash for each file, of all that its uses depend on."""
@@ -132,6 +134,14 @@ class Cataloguer:
 
     def catalogue(self, plugin: Plugin, meanwhile: Callable[[], None] = lambda: None) -> Catalogue:
         keys = self.keys(plugin)
+        if self._latest is None or self._latest[0] != keys:
+            self._scan(plugin, keys, meanwhile)
+            files = {file: self._scanned[key] for file, key in keys.items()}
+            paths = {file: import_path(plugin, file) for file in files}
+            self._latest = keys, Catalogue(files, paths, self.snapshot(plugin))
+        return self._latest[1]
+
+    def _scan(self, plugin: Plugin, keys: dict[str, str], meanwhile: Callable[[], None]) -> None:
         for key in keys.values() - self._scanned.keys():
             if (scanned := self._memo.get(key)) is not None:
                 self._scanned[key] = scanned
@@ -151,8 +161,6 @@ class Cataloguer:
 
         for part in cores.share(scan_every_nth, range(ways), meanwhile=meanwhile):
             self._scanned.update(part)
-        files = {file: self._scanned[key] for file, key in keys.items()}
-        return Catalogue(files, {file: import_path(plugin, file) for file in files}, self.snapshot(plugin))
 
     def snapshot(self, plugin: Plugin) -> Snapshot:
         return Snapshot(self._library, {import_path(plugin, file): key for file, key in self.keys(plugin).items()})
