@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from main2main import cores
 from main2main.analysis.blame import Blame
+from main2main.analysis.examples import with_example
 from main2main.analysis.verdicts import Verdict
-from main2main.changes import Moved, Removed, SignatureChanged
+from main2main.changes import Moved, Removed, SignatureChanged, TypeChanged
 from main2main.checks import patches
 from main2main.checks.gone import is_switched_off
 from main2main.checks.moves import as_move, with_heir
@@ -18,6 +19,7 @@ from main2main.checks.problem import Case, Problem
 from main2main.checks.relevance import Relevance
 from main2main.checks.stages import STAGES, Check, Stage
 from main2main.errors import BadInput
+from main2main.findings import Role
 from main2main.index import terms
 from main2main.index.diff import Diff
 from main2main.index.history import History
@@ -147,6 +149,8 @@ class Examination:
             problem = as_move(problem, self._blame.successors(at), case.old, case.new)
         if isinstance(problem.change, Removed) and (heir := self._blame.heir(at, problem.symbol)):
             problem = with_heir(problem, heir)
+        elif isinstance(problem.change, Removed | TypeChanged) and problem.role is not Role.DEFINITION:
+            problem = with_example(problem, self._blame.example(at, problem.change))
         return None if problem.only_if_succeeded and not problem.found else (problem, cause)
 
     def _uses(self, stage: Stage, relevance: Relevance) -> list[_Job]:

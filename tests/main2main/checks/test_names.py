@@ -246,3 +246,13 @@ def test_an_attribute_that_another_patch_sets(tmp_path):
 def test_a_result_that_is_only_declared_more_widely(tmp_path):
     source = "class Root: ...\nclass Impl(Root):\n    def forward(self): ...\ndef get() -> %s: ..."
     check(tmp_path, source % "Impl", source % "Root", "from vllm.core import get\nget().forward()")
+
+
+def test_what_has_no_successor_comes_with_one_of_upstreams_own_changes(tmp_path):
+    def upstream(definition, use):
+        return {"vllm/core.py": definition, "vllm/layer.py": f"def pick(dtype):\n    if {use} and dtype:\n        pass"}
+
+    old, new = upstream("def is_exact(): ...", "is_exact()"), upstream("", "envs.EXACT")
+    [found] = check(tmp_path, old, new, "from vllm.core import is_exact  # !symbol-removed")
+    assert (found.old, found.new) == ("if is_exact() and dtype:", "if envs.EXACT and dtype:")
+    assert "vllm/layer.py" in found.advice
