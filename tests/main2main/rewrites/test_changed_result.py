@@ -57,8 +57,11 @@ def test_parts_that_cannot_be_told_apart_are_left():
     Pair(look_up(*PAIR), look_up("tuple[str, int, int]", "'a', 1, 2")).leaves(plugin("blocks, size"), "not plain")
 
 
-def test_a_call_that_may_reach_the_plugins_own_version_is_left():
-    own = "\nclass Mine:\n    def look_up(self):\n        return 'b', 1\n"
+@pytest.mark.parametrize(
+    "own",
+    ["\nclass Mine:\n    def look_up(self):\n        return 'b', 1\n", "import vllm.core\nvllm.core.look_up = tuple\n"],
+)
+def test_a_call_that_may_reach_the_plugins_own_version_is_left(own):
     GROWN.leaves(plugin("blocks, size", top=own), "of its own")
 
 

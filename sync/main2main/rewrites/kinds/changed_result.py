@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from main2main.changes import TypeChanged
+from main2main.rewrites.family import has_own_value
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.annotations import results
@@ -38,7 +39,7 @@ def changed_result(fix: Fix, change: TypeChanged) -> str:
     ours = _parts(target, len(old))
     if not ours or "#" in source.code(target):
         raise Unsure("the assignment does not name each part of the result")
-    if any(fix.job.mentioning(f"def {name}(")):
+    if any(fix.job.mentioning(f"def {name}(")) or has_own_value(fix.job, name):
         raise Unsure(f"the plugin has a `{name}` of its own, which may be the one that is called")
     examples = list(_examples(fix, name, len(old), len(new)))
     places = _places(old, new, [*((each.old, each.new) for each in examples), *_returns(fix, change, old, new)])
