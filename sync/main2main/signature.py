@@ -74,6 +74,9 @@ class Signature:
         """Without `self` or `cls`."""
         return Signature(self.parameters[1:]) if self.positional else self
 
+    def with_self(self) -> "Signature":
+        return Signature((Parameter("self"), *self.parameters))
+
     def without_self(self) -> "Signature":
         """For when it is not known whether this is a method."""
         return self.bound() if self.names[:1] in (["self"], ["cls"]) else self

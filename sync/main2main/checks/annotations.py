@@ -1,10 +1,11 @@
 """What a declared type allows, as far as unpacking, indexing, iterating, calling and arithmetic can tell."""
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from main2main.index import terms
-from main2main.index.definitions import Function
+from main2main.index.definitions import Function, Source
 from main2main.index.values import Foreign
 from main2main.index.world import World
 
@@ -31,19 +32,30 @@ def differ(old: Shapes, new: Shapes) -> bool:
     return not sizes[0] & sizes[1] if all(sizes) else bool(old and new) and not old & new
 
 
+def returned(node: ast.AST) -> Iterator[ast.expr]:
+    """What a function returns, leaving out the definitions in it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Return) and child.value:
+            yield child.value
+        elif not isinstance(child, ast.expr | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield from returned(child)
+
+
+def result(function: Function, world: World) -> Shapes:
+    """As declared or, failing that, as the `return` statements show it if each is a tuple."""
+    if function.returns or "return " not in function.text:
+        return Annotations(function, world).shapes(function.returns)
+    values = list(returned(function.node))
+    tuples = [each.elts for each in values if isinstance(each, ast.Tuple)]
+    is_sure = len(tuples) == len(values) and not any(isinstance(one, ast.Starred) for each in tuples for one in each)
+    return {f"tuple of {len(each)}" for each in tuples} if is_sure else set()
+
+
 class Annotations(NamedTuple):
-    """Reads those of one function."""
+    """Reads those of one function or class."""
 
-    function: Function
+    source: Source
     world: World
-
-    @property
-    def result(self) -> Shapes:
-        return self.shapes(self.function.returns)
-
-    def of(self, parameter: str) -> ast.expr | None:
-        declared = self.function.signature.get(parameter)
-        return ast.parse(declared.annotation, mode="eval").body if declared and declared.annotation else None
 
     def shapes(self, annotation: ast.expr | None) -> Shapes:
         shapes = self.shapes
@@ -68,19 +80,19 @@ class Annotations(NamedTuple):
             case ast.Name(name) if name in _SCALARS:
                 return {"scalar"}
             case ast.Name() | ast.Attribute() | ast.Constant(str()):
-                return self._named(self.function.reader().declared(annotation))
+                return self._named(self.source.reader().declared(annotation))
         return set()
 
     def callback(self, annotation: ast.expr | None) -> Callback | None:
         """A `Callable` that lists its parameters, or a protocol that is only called."""
         match annotation:
-            case ast.Subscript(ast.Name("Callable"), ast.Tuple([ast.List(parameters), result])):
-                return Callback(len(parameters), self.shapes(result), ast.unparse(annotation))
-        cls = self.world.owner(self.function.reader().declared(annotation))
+            case ast.Subscript(ast.Name("Callable"), ast.Tuple([ast.List(parameters), gives])):
+                return Callback(len(parameters), self.shapes(gives), ast.unparse(annotation))
+        cls = self.world.owner(self.source.reader().declared(annotation))
         if cls and "Protocol" in map(terms.leaf, cls.bases) and (call := self.world.method([cls], "__call__")):
             signature = call.signature.bound()
             text = f"{signature} -> {ast.unparse(call.returns or ast.Constant(None))}"
-            return Callback(len(signature.names), Annotations(call, self.world).result, text)
+            return Callback(len(signature.names), result(call, self.world), text)
         return None
 
     def _named(self, term: terms.Term) -> Shapes:

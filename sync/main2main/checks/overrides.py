@@ -48,9 +48,9 @@ def check_signature(use: Def, case: Case) -> Iterator[Problem]:
         and not _mirrors(own, before)
     ):
         old, new = (substitution.Original(each.term, each.signature) for each in (before, after))
-        yield from substitution.problems(
-            Kind.OVERRIDE_SIGNATURE, own.signature, old, new, case, overrider=case.new.cls(use.owner)
-        )
+        takes = own.signature.with_self() if "staticmethod" in own.decorators else own.signature
+        overrider = case.new.cls(use.owner)
+        yield from substitution.problems(Kind.OVERRIDE_SIGNATURE, takes, old, new, case, overrider=overrider)
 
 
 def _may_be_called_anew(own: Function, base: Function, case: Case) -> bool:

@@ -18,7 +18,7 @@ from main2main.index.constructors import Callee, callable_of
 from main2main.index.definitions import Class, Function, Module
 from main2main.index.terms import Term
 from main2main.index.world import World
-from main2main.signature import Parameter, Signature
+from main2main.signature import Signature
 from main2main.uses.records import Location, Patch, Style
 
 
@@ -73,7 +73,7 @@ def check_signature(use: Patch, case: Case) -> Iterator[Problem]:
     if use.style is Style.WRAP:
         takes = takes.bound()
     if case.new.cls(use.term) and not case.new.cls(use.replacement):  # A factory, in the place of a class.
-        takes = Signature((Parameter("self"), *takes.parameters))
+        takes = takes.with_self()
     callers = (use.term.partition(".")[0], use.term.rpartition(".")[0].replace(".", "/"))
     old, new = (substitution.Original(each.term, _as_defined(each)) for each in (before, after))
     kind = Kind.OVERRIDE_SIGNATURE if case.new.cls(use.replacement) else Kind.PATCH_SIGNATURE

@@ -8,9 +8,11 @@ from main2main.checks.problem import Case
 from main2main.index import terms
 from main2main.index.definitions import Class
 from main2main.index.diff import words_in
-from main2main.uses.records import Access, Call, Def, Indexing, Reference, Use
+from main2main.uses.records import Access, AsClass, Call, Declaration, Def, Indexing, Reference, Use
 
 _CLASS_HEADER = re.compile(r"^-\s*class (\w+)\(|@@ class (\w+)\($", re.MULTILINE)
+_DECORATOR_ALONE = re.compile(r"\n[-+] +@[\w.]*(property|method)(?=\n(?![-+] +(def |async |@))|$)")
+"""Its `def` is no changed line."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,20 @@ class Relevance:
         for path, hunks in diff.hunks.items():
             if path not in old.upstream.tree or path not in new.upstream.tree:
                 names |= words_in(path)
-            elif "class " in hunks:
+                continue
+            if _DECORATOR_ALONE.search(hunks):
+                names |= self._redecorated(path)
+            if "class " in hunks:
                 for name in {"".join(groups) for groups in _CLASS_HEADER.findall(hunks)}:
                     was, now = (getattr(world.upstream.file(path), "definitions", {}).get(name) for world in (old, new))
                     if isinstance(was, Class) and isinstance(now, Class) and was.bases != now.bases:
                         names.update(*(words_in(base.text) for base in old.classes(was)[1:]))
         return names
+
+    def _redecorated(self, path: str) -> set[str]:
+        modules = (world.upstream.file(path) for world in (self.case.old, self.case.new))
+        old, new = ({(each.term, *each.decorators) for each in module.functions()} for module in modules if module)
+        return {terms.leaf(term) for term, *_ in old - new}
 
     @cached_property
     def _callbacks(self) -> set[str]:
@@ -41,13 +51,15 @@ class Relevance:
             return True
         if isinstance(use, Reference):
             return not self._names.isdisjoint(use.term.replace("/", ".").split("."))
+        if isinstance(use, AsClass | Declaration):
+            return terms.leaf(use.term) in self._names
         if isinstance(use, Indexing):
             return terms.leaf(use.term) in self.case.history.diff.unwrapped
         if isinstance(use, Access):
             receiver, _, name = use.term.rpartition(".")
             source = terms.leaf(receiver.removesuffix(".()"))
             # The attribute or function that gives the receiver may now give an object of another class.
-            if terms.is_static(receiver) and name in self.case.history.diff.words:
+            if terms.is_static(receiver) and (name in self.case.history.diff.words or source in self._names):
                 return True
             return name in self._names or (source in self._names and not source[:1].isupper())
         if isinstance(use, Call):

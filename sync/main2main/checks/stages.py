@@ -9,6 +9,7 @@ from main2main.checks import (
     attributes,
     calls,
     copies,
+    declarations,
     imports,
     initialisers,
     operators,
@@ -16,11 +17,23 @@ from main2main.checks import (
     patches,
     results,
     shapes,
+    sorts,
     tables,
     untyped,
 )
 from main2main.checks.problem import Case, Problem
-from main2main.uses.records import Access, Call, Def, Indexing, Patch, Reference, Registration, Subclass
+from main2main.uses.records import (
+    Access,
+    AsClass,
+    Call,
+    Declaration,
+    Def,
+    Indexing,
+    Patch,
+    Reference,
+    Registration,
+    Subclass,
+)
 
 Check = Callable[[Any, Case], Iterable[Problem]]
 Stage = dict[type[Any], tuple[Check, ...]]
@@ -29,7 +42,9 @@ STAGES: tuple[Stage, ...] = (
     {Reference: (imports.check,)},
     {Patch: (patches.check_target,)},
     {
-        Access: (attributes.check, shapes.check_attribute, untyped.check),
+        Access: (attributes.check, shapes.check_attribute, sorts.check_access, untyped.check),
+        AsClass: (sorts.check_class,),
+        Declaration: (declarations.check_attribute,),
         Indexing: (shapes.check_indexing,),
         Call: (calls.check, arguments.check_call, operators.check, results.check_call),
         Def: (
@@ -37,13 +52,16 @@ STAGES: tuple[Stage, ...] = (
             overrides.check_orphan,
             arguments.check_override,
             results.check_override,
+            sorts.check_override,
             copies.check_definition,
         ),
-        Subclass: (abstracts.check, initialisers.check_subclass),
+        Subclass: (abstracts.check, initialisers.check_subclass, declarations.check_fields),
         Patch: (
             patches.check_signature,
             patches.check_edit,
             patches.check_needed,
+            results.check_patch,
+            sorts.check_patch,
             copies.check_patch,
             initialisers.check_patch,
         ),

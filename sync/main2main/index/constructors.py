@@ -89,12 +89,20 @@ def _is_dataclass(cls: Class) -> bool:
     return any(name.endswith("dataclass") or name == "config" for name in cls.decorators)
 
 
+def is_frozen(cls: Class) -> bool:
+    return "frozen=True" in cls.text and _has_option(cls, "frozen=True")
+
+
+def _has_option(cls: Class, option: str) -> bool:
+    options = [*getattr(cls.header, "keywords", ())]
+    options += [keyword for each in cls.header.decorator_list for keyword in getattr(each, "keywords", ())]
+    return option in map(ast.unparse, options)
+
+
 @functools.lru_cache(maxsize=4096)
 def _fields(cls: Class) -> dict[str, Parameter | None]:
     """None for a field that the constructor does not take."""
-    options = [*getattr(cls.header, "keywords", ())]
-    options += [keyword for each in cls.header.decorator_list for keyword in getattr(each, "keywords", ())]
-    keyword_only = any(ast.unparse(option) == "kw_only=True" for option in options)
+    keyword_only = _has_option(cls, "kw_only=True")
     fields: dict[str, Parameter | None] = {}
     for node in (node for statement in cls.statements for node in statement.nodes):
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):

@@ -26,7 +26,7 @@ class Access(NamedTuple):
     guard: Guard
     stored: bool
     then: str = ""
-    """The attribute that is taken from it on the spot, or `[]`."""
+    """The attribute that is taken from it on the spot, or `[]` or `()`."""
 
 
 class Indexing(NamedTuple):
@@ -61,6 +61,20 @@ class Subclass(NamedTuple):
     guard: Guard
 
 
+class Declaration(NamedTuple):
+    """A name that the body of a class assigns."""
+
+    term: Term
+    guard: Guard
+
+
+class AsClass(NamedTuple):
+    """A base, or what `isinstance` tests for."""
+
+    term: Term
+    guard: Guard
+
+
 class Style(Enum):
     REPLACE = auto()
     WRAP = auto()
@@ -90,7 +104,7 @@ class Registration(NamedTuple):
     key: Term
 
 
-Use = Reference | Access | Indexing | Call | Def | Subclass | Patch | Registration
+Use = Reference | Access | Indexing | Call | Def | Subclass | Declaration | AsClass | Patch | Registration
 
 
 class FileUses(NamedTuple):

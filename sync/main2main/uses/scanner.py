@@ -135,11 +135,17 @@ class _Scanner(Reader):
         self.decorated = UNKNOWN
         for evaluated in node.bases if isinstance(node, ast.ClassDef) else node.args.defaults + node.args.kw_defaults:
             self.look(evaluated)
+        self.as_classes(getattr(node, "bases", []))
         outer = self.guard
         if len(self.applied_when) == 1:  # The function of a patch runs only where the patch applies.
             self.guard = self.applied_when[0]
         super().on_FunctionDef(node)
         self.guard = outer
+
+    def as_classes(self, nodes: list[ast.expr]) -> None:
+        for node in nodes:
+            if terms.is_upstream(term := self.plain().value(node)):
+                self.record(records.AsClass(term, self.guard), node)
 
     def on_Assign(self, node: ast.Assign) -> None:
         self.unpacked = node.value, len(getattr(node.targets[0], "elts", ()))
@@ -180,6 +186,8 @@ class _Scanner(Reader):
                 self.record(Patch(term, self.guard, Role.ATTRIBUTE, values[0] if values else UNKNOWN), target)
             else:
                 self.record(Access(term, self.guard, True), target)
+        elif isinstance(target, ast.Name) and self.scope == self.owner:
+            self.record(records.Declaration(step(self.owner, target.id), self.guard), target)
         elif isinstance(target, ast.Subscript):
             table, key = self.value(target.value), self.value(target.slice)
             if terms.is_static(table) and terms.is_static(key):
@@ -225,6 +233,7 @@ class _Scanner(Reader):
         return term
 
     def call(self, node: ast.Call) -> Term:
+        self.followed = node.func, terms.CALL
         callee = self.value(node.func)
         plain = self.plain().value
         named = self.named_by_string(node, callee, plain)
@@ -236,6 +245,11 @@ class _Scanner(Reader):
                 self.value(keyword.value)
         if callee == "functools.partial" and node.args:
             self.record_call(node, plain(node.args[0]), node.args[1:], complete=False)
+        elif callee in ("builtins.isinstance", "builtins.issubclass"):
+            self.as_classes([each for kinds in node.args[1:] for each in getattr(kinds, "elts", [kinds])])
+        elif callee == "dataclasses.replace" and node.args:
+            for keyword in node.keywords:
+                self.record(Access(terms.spelt(plain(node.args[0]), keyword.arg or ""), self.guard, False), keyword)
         elif callee.startswith(self.found.relevant):
             self.record_call(node, callee, node.args, complete=True)
         if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):

@@ -146,3 +146,15 @@ def test_a_callback_whose_protocol_changed(tmp_path, old, new, mark):
     """
     plugin = f"from vllm.core import Manager\ndef mine(size): ...\nManager().capture(mine)  # {mark}"
     check(tmp_path, source % old, source % new, plugin)
+
+
+def test_a_tuple_that_grew_without_an_annotation(tmp_path):
+    plugin = """
+    import vllm.core
+    first, second = vllm.core.split()  # !return-shape
+    def mine():  # !return-shape
+        return 4, 5
+    vllm.core.split = mine
+    """
+    found, _ = check(tmp_path, "def split():\n    return 1, 2", "def split():\n    return 1, 2, 3", plugin)
+    assert (found.old, found.new) == ("-> tuple[Any, Any]", "-> tuple[Any, Any, Any]")
