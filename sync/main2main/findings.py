@@ -46,6 +46,7 @@ class Role(Enum):
     STRING = auto()  # a string literal: a dotted or `module:name` path, or the bare name given to `setattr` and its kin
     CALL = auto()  # an `ast.Call`: of the callee itself, or of `functools.partial` on it
     DEFINITION = auto()  # a `def` that overrides, replaces or copies an upstream function
+    SETTING = auto()  # the `ast.Name` that the body of a class assigns
     CLASS = auto()  # a `class` statement
     OTHER = auto()
 

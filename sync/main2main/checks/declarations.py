@@ -18,7 +18,7 @@ def check_attribute(use: Declaration, case: Case) -> Iterator[Problem]:
     if was and now and case.old is not case.new and not case.on_release and case.new.is_traceable(now):
         before = case.old.inherited(case.old.upstream_classes(was), name)
         if before and not case.new.inherited(case.new.upstream_classes(now), name):
-            yield replace(removal(Kind.OVERRIDE_ORPHANED, before.term, Role.DEFINITION, case), only_if_succeeded=True)
+            yield replace(removal(Kind.OVERRIDE_ORPHANED, before.term, Role.SETTING, case), only_if_succeeded=True)
 
 
 def check_fields(use: Subclass, case: Case) -> Iterator[Problem]:

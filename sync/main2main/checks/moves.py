@@ -28,6 +28,7 @@ def as_move(problem: Problem, successor: Callable[[Term], Term | None], old: Wor
     if not found or not target or (problem.kind is Kind.PATCH_TARGET_GONE and _is_other_binding(old, gone, found)):
         return problem
     renamed = "." in gone and terms.leaf(gone) != terms.leaf(found)
+    is_own = problem.role in (Role.DEFINITION, Role.SETTING)
     if renamed:
         stays = gone.rpartition(".")[0] == found.rpartition(".")[0]
         message = f"`{short(gone)}` was renamed to `{terms.leaf(found) if stays else dotted(found)}`."
@@ -38,7 +39,7 @@ def as_move(problem: Problem, successor: Callable[[Term], Term | None], old: Wor
         kind=_kind(problem.kind, gone, renamed),
         symbol=gone,
         message=message,
-        advice=f"Rename it to `{terms.leaf(found)}`." if problem.role is Role.DEFINITION else f"Use `{dotted(found)}`.",
+        advice=f"Rename it to `{terms.leaf(found)}`." if is_own else f"Use `{dotted(found)}`.",
         old=dotted(gone),
         new=dotted(found),
         # Drift here is a name that the plugin also keeps for itself. Renaming only its assignment would break that.

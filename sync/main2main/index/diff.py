@@ -12,7 +12,9 @@ _DEFINITION = re.compile(r"(?:def|class) (\w+)")
 _FUNCTION = re.compile(r"def (\w+)")
 _SETS = re.compile(r"\n([-+]) +self\.(\w+)(?::| =)")
 _BOUND = re.compile(r"""\n- *+(?:(?:self|cls)\.|["'])?(\w++)(?:["']?: | = |["']?,?(?=\n)| as )""")
-_BINDS_SEVERAL = re.compile(r"\n- *+((?:from |import |self\.register_|setattr|\(?[\w.]++, [^=\n]*+= ).*)")
+_BINDS_SEVERAL = re.compile(
+    r"\n- *+((?:from |import |(?:el)?if name |self\.register_|setattr|\(?[\w.]++, [^=\n]*+= ).*)"
+)
 _WRAPS = re.compile(r"\.(?<!self\.)(\w++) = \[(\w+)\]\n")
 
 

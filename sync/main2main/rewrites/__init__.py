@@ -27,6 +27,7 @@ from main2main.rewrites.kinds.removed_attribute import removed_attribute
 from main2main.rewrites.kinds.removed_import import removed_import
 from main2main.rewrites.kinds.renamed_operator import renamed_operator
 from main2main.rewrites.kinds.renamed_override import renamed_override
+from main2main.rewrites.kinds.renamed_setting import renamed_setting
 from main2main.rewrites.kinds.shared_statement import shared_statement
 from main2main.rewrites.successors import require_true_successor
 from main2main.rewrites.unsure import Unsure
@@ -40,6 +41,7 @@ REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
     (Role.IMPORT, Removed): removed_import,
     (Role.ATTRIBUTE, TypeChanged): changed_type,
     (Role.DEFINITION, Moved): renamed_override,
+    (Role.SETTING, Moved): renamed_setting,
     (Role.DEFINITION, SignatureChanged): override_parameters,
     (Role.CALL, SignatureChanged): call_arguments,
     (Role.ATTRIBUTE, Moved): moved_attribute,

@@ -94,6 +94,12 @@ def test_the_table_behind_a_modules_getattr(tmp_path):
     check(tmp_path, source % '"FAST": int, "SLOW": int', source % '"FAST": int', plugin)
 
 
+def test_a_name_that_a_modules_getattr_no_longer_serves(tmp_path):
+    source = 'def __getattr__(name):\n    if name == "other":\n        return 1\n%s    raise AttributeError(name)'
+    served = '    if name == "old":\n        return 2\n'
+    check(tmp_path, source % served, source % "", "from vllm.core import old, other  # !symbol-removed")
+
+
 def test_a_field_behind_chains_containers_and_untyped_names(tmp_path):
     found = check(
         tmp_path,

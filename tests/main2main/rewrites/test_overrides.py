@@ -327,3 +327,16 @@ def test_a_renamed_parameter_of_another_type_is_only_handed_on():
     )
     pair.rewrites(plugin("step", "a: int", "a"), plugin("step", "b: complex", "b"))
     pair.leaves(plugin("step", "a: int", "a - 1"), "of another type")
+
+
+def test_a_class_attribute_follows_its_new_name():
+    def upstream(name):
+        return f"class Builder:\n    {name}: int = 0\n\n\ndef ask(builder):\n    return builder.{name}\n"
+
+    def plugin(name, more=""):
+        return f"from vllm.core import Builder, ask\nclass Mine(Builder):\n    {name} = 2\nprint(ask(Mine){more})\n"
+
+    pair = Pair(upstream("support"), upstream("_support"))
+    pair.rewrites(plugin("support"), plugin("_support"))
+    pair.leaves(plugin("support", ", Mine.support"), "uses `support` too")
+    pair.leaves(plugin("support"), "needs `support` beside `_support`", release=True)
