@@ -8,6 +8,8 @@ from main2main.rewrites.shims.guards import runs_on_release
 from main2main.rewrites.text.names import bindings
 from main2main.rewrites.unsure import Unsure
 
+_SPELLINGS = (ast.Attribute, "attr"), (ast.Name, "id"), (ast.keyword, "arg"), (ast.Constant, "value")
+
 
 def renamed_setting(fix: Fix, change: Moved) -> str:
     source, node, job = fix.source, fix.node(ast.Name), fix.job
@@ -16,12 +18,8 @@ def renamed_setting(fix: Fix, change: Moved) -> str:
         raise Unsure(f"the class needs `{node.id}` beside `{new}`")
     # While the class declares the old name, the plugin's own uses of it work, and so have no findings to follow.
     for file in job.mentioning(node.id):
-        uses = [each for each in file.all(ast.Attribute) if each.attr == node.id]
-        others = [*uses, *(each for each in file.all(ast.Name) if each.id == node.id)]
-        others += [each for each in file.all(ast.keyword) if each.arg == node.id]
-        if node.id in (each.value for each in file.all(ast.Constant)) or not all(
-            job.finding_at(file, each) for each in others
-        ):
+        uses = (each for kind, part in _SPELLINGS for each in file.all(kind) if getattr(each, part) == node.id)
+        if not all(job.finding_at(file, each) for each in uses):
             raise Unsure(f"{file.path} uses `{node.id}` too")
     fix.splice(source, source.replacing(node, new))
     return f"sets `{new}`"

@@ -112,6 +112,6 @@ def _tree(store: Store, sha: str) -> Tree:
     return store.tree(sha)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def _source(store: Store, path: str, blob: str) -> Source:
     return Source(path, store.read(blob).encode())
