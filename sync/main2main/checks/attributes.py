@@ -11,7 +11,7 @@ from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.conditions import Has, Not, Tried, parts
-from main2main.index.definitions import Class
+from main2main.index.definitions import Class, Function
 from main2main.index.terms import Term
 from main2main.uses.records import Access
 
@@ -33,8 +33,15 @@ def check(use: Access, case: Case) -> Iterator[Problem]:
 
 def is_set_by_patch(name: str, cls: Class, case: Case) -> bool:
     """A function that the plugin patches into the class assigns it."""
-    setters = (term.rpartition(".")[0] for term in case.catalogue.stores.get(name, ()) if terms.HOST in term)
-    return any(case.new.owner(each) in case.new.classes(cls) for each in setters)
+    selves = (term.rpartition(".")[0] for term in case.catalogue.stores.get(name, ()) if terms.HOST in term)
+    patched = (each.partition(f".{terms.HOST}")[0] for each in selves if case.new.owner(each) in case.new.classes(cls))
+    return any(_gives_first_value(setter, name) for setter in map(case.new.function, patched) if setter)
+
+
+def _gives_first_value(function: Function, name: str) -> bool:
+    """It assigns the attribute before it reads it."""
+    first = re.search(rf"self\.{name}\b((?:\s*(?::.*)?=[^=]|,.* = )(?!.*self\.{name}\b))?", function.body)
+    return first is None or bool(first[1])
 
 
 def _withdrawn(use: Access, case: Case) -> Term | None:
@@ -53,11 +60,9 @@ def _is_only_updated(use: Access, case: Case) -> bool:
     """The plugin assigns it too, but always after reading it: the first value was upstream's to give."""
     receiver, _, name = use.term.rpartition(".")
     classes = case.new.classes(owner) if (owner := case.new.owner(receiver)) else []
-    mention = re.compile(rf"self\.{name}\b((?:\s*(?::.*)?=[^=]|,.* = )(?!.*self\.{name}\b))?")
-    firsts = [mention.search(each.body) for cls in classes for each in cls.storers.get(name, ())]
-    return (
-        bool(firsts) and not any(cls.get(name) for cls in classes) and all(first and not first[1] for first in firsts)
-    )
+    storers = [each for cls in classes for each in cls.storers.get(name, ())]
+    is_given = any(cls.get(name) for cls in classes) or any(_gives_first_value(each, name) for each in storers)
+    return bool(storers) and not is_given
 
 
 def _stored(use: Access, case: Case) -> Iterator[Problem]:
@@ -81,7 +86,8 @@ def _read_only(use: Access, case: Case) -> Iterator[Problem]:
     getter = case.new.method(classes, name)
     if not getter or not getter.is_upstream or "property" not in getter.decorators or is_probed(use):
         return
-    if not any(f"@{name}.setter" in cls.text for cls in classes):
+    may_be_own = name in case.catalogue.declared and classes[0].is_upstream  # The object may be of a subclass.
+    if not may_be_own and not any(f"@{name}.setter" in cls.text for cls in classes):
         message = f"`{short(getter.term)}` is a property that cannot be assigned."
         problem = Problem(Kind.ATTRIBUTE_REMOVED, getter.term, Role.ATTRIBUTE, message, "Set what it is computed from.")
         if re.search(rf"self\._{name}\b", getter.body) and (store := case.new.inherited(classes, f"_{name}")):

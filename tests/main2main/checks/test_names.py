@@ -241,12 +241,13 @@ def test_an_attribute_that_another_patch_sets(tmp_path):
     def register(self):
         self.seen = []
     def report(self):
+        self.count = self.count + 1  # !attribute-removed
         return self.seen
     Worker.register = register
     Worker.report = report
     """
     source = "class Worker:\n    def report(self): ...\n\n    def register(self):\n        %s"
-    check(tmp_path, source % "self.seen = [1]", source % "pass", plugin)
+    check(tmp_path, source % "self.seen, self.count = [1], 0", source % "pass", plugin)
 
 
 def test_a_result_that_is_only_declared_more_widely(tmp_path):
