@@ -3,6 +3,7 @@
 import ast
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,8 @@ from main2main.index import outline, terms
 from main2main.index.definitions import Class, Function, Module
 from main2main.index.terms import Term
 from main2main.signature import Passing, Signature
+
+_CLASS_VARIABLE = re.compile(r"\b(\w+_(?:cls|class))\(")
 
 
 class _Arguments(NamedTuple):
@@ -33,7 +36,8 @@ class Callers:
     """It has other parameters than at the start of the range."""
 
     def pass_by_name(self, parameter: str) -> bool:
-        return self._call_as_layer(parameter) or any(parameter in call.keywords for call in self._calls(parameter))
+        calls = itertools.chain(self._calls(parameter), self._calls_of_variables(parameter))
+        return self._call_as_layer(parameter) or any(parameter in call.keywords for call in calls)
 
     def pass_by_position(self, parameter: str) -> bool:
         slots = [each.name for each in self.signature.positional]
@@ -65,7 +69,7 @@ class Callers:
             return False
         owner = terms.place(self.term).name.partition(".")[0]
         users = filter(None, map(self.case.new.upstream.file, self.case.history.touching(parameter)))
-        return any(f"{owner}(" in user.text and f"{parameter}={parameter}" in user.text for user in users)
+        return any(f"{owner}(" in user.text and f"{parameter}=" in user.text for user in users)
 
     def _is_shadowed(self, caller: Function) -> bool:
         """The class that overrides this function also overrides the caller, and does not go on to it."""
@@ -85,6 +89,13 @@ class Callers:
             before = [*self._calls_in(map(self.case.old.upstream.file, paths))]
             yield from (each for each in self._calls_in(map(self.case.new.upstream.file, paths)) if each not in before)
 
+    def _calls_of_variables(self, parameter: str) -> Iterator[_Arguments]:
+        """A class that the platform chooses is called through a variable, such as `communicator_cls`."""
+        if self.is_changed and self.term.endswith(".__init__"):
+            for module in filter(None, map(self.case.new.upstream.file, self.case.history.touching(parameter))):
+                for name in set(_CLASS_VARIABLE.findall(module.text)):
+                    yield from self._calls_in([module], name)
+
     def _calls(self, parameter: str) -> Iterator[_Arguments]:
         world = self.case.new
         modules = [world.module(term) for term in (self.term.partition(".")[0], *self.known)]
@@ -93,21 +104,15 @@ class Callers:
             modules += map(world.upstream.file, paths)
         return self._calls_in(modules)
 
-    def _calls_in(self, modules: Iterable[Module | None]) -> Iterator[_Arguments]:
+    def _calls_in(self, modules: Iterable[Module | None], variable: str = "") -> Iterator[_Arguments]:
         """Calls are matched by name, so those that this function could not take are left out."""
-        signature = self.signature
-        for module in filter(None, modules):
-            callers = (
-                [each for each in module.functions() if f"{self._name}(" in each.body]
-                if f"{self._name}(" in module.text
-                else []
-            )
-            for call in (
-                call for caller in callers if not self._is_shadowed(caller) for call in _calls(caller, self._name)
-            ):
-                named = signature.takes(Passing.DOUBLE_STAR) or all(map(signature.get, call.keywords))
-                if named and (call.positional <= len(signature.positional) or signature.takes(Passing.STAR)):
-                    yield call
+        name, signature = variable or self._name, self.signature
+        functions = (each for module in modules if module and f"{name}(" in module.text for each in module.functions())
+        callers = (each for each in functions if f"{name}(" in each.body and not self._is_shadowed(each))
+        for call in (call for caller in callers for call in _calls(caller, name)):
+            named = signature.takes(Passing.DOUBLE_STAR) or all(map(signature.get, call.keywords))
+            if named and (call.positional <= len(signature.positional) or signature.takes(Passing.STAR)):
+                yield call
 
 
 @functools.lru_cache(maxsize=65536)

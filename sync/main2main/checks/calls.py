@@ -48,14 +48,14 @@ def _suits_replacement(use: Call, case: Case) -> bool:
         for patch in patches
         if patch.replacement and world.exists(use.term) and world.find(patch.term) == world.find(use.term)
     ]
-    if any(
-        case.new.cls(patch.term.rpartition(".")[0]) is case.new.cls(use.term) is not None
-        for patch in case.catalogue.patches.get("__init__", ())
-    ):
-        return case.is_audit
+    cls = case.new.cls(use.term)
+    constructors = case.catalogue.patches.get("__init__", ()) if cls else ()
+    if own := [patch.replacement for patch in constructors if case.new.cls(patch.term.rpartition(".")[0]) is cls]:
+        if case.is_audit:
+            return True
+        candidates += own
     if case.is_audit:
         # The object may be of a subclass of its declared type, and vLLM builds a registered subclass for its base.
-        cls = case.new.cls(use.term)
         subclasses = (each.term for _, each, _ in case.catalogue.all(Subclass) if cls)
         candidates += [term for term in subclasses if (sub := case.new.cls(term)) and cls in case.new.ancestry(sub)]
         if not terms.is_static(use.term) and terms.SUPER not in use.term:

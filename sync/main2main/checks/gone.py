@@ -22,6 +22,9 @@ def missing(case: Case, term: Term, guard: Guard) -> Term | None:
     if _find(case.new, term, guard):
         return None
     owners = case.new.resolve(receiver)
+    if not owners and (was := case.old.owner(receiver)) and was.is_upstream and case.new.cls(was.term):
+        # The way to the object is broken, and its class may have lost this member as well.
+        return missing(case, f"{was.term}.{terms.CALL}.{name}", guard)
     if not owners or not all(_is_searchable(case.new, owner) for owner in owners):
         return None
     if before := _find(case.old, term, guard):

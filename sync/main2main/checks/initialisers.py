@@ -9,9 +9,10 @@ from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.definitions import Class, Function
 from main2main.index.world import World
-from main2main.uses.records import Patch, Style, Subclass
+from main2main.uses.records import Def, Patch, Style, Subclass
 
 _CALLS = re.compile(r"super\((\w*)(?:, self)?\)\.__init__\(|(\w+)\.__init__\(\s*self\b")
+_ATTRIBUTE = re.compile(r"self\.(\w+)")
 _CALLS_SAVED = re.compile(r"(?<![.\w])(?!__)\w*(init|orig)\w*\(\s*self\b")
 """A wrapper's call of the original, under whatever name it was saved."""
 
@@ -28,6 +29,31 @@ def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
         own, cls = case.new.function(use.replacement), case.new.cls(owner)
         if own and cls and not own.is_upstream:
             yield from _unset(own, cls, case.old.cls(owner), use.role, case)
+
+
+def check_reads(use: Def, case: Case) -> Iterator[Problem]:
+    """A constructor reads what upstream's has stopped setting, and now leaves to a later method."""
+    if not use.term.endswith(".__init__") or case.old is case.new:
+        return
+    own, was, cls = case.new.function(use.term), case.old.cls(use.owner), case.new.cls(use.owner)
+    unset = case.history.diff.redefined.intersection(_ATTRIBUTE.findall(own.body)) if own else ()
+    if own and was and cls and unset and (old := _run_by(own, was, case.old)) and (new := _run_by(own, cls, case.new)):
+        classes = case.new.classes(cls)
+        for name in sorted(unset):
+            setter = next((each for each in old if name in each.may_store and name in each.stores), None)
+            later = [each for base in classes for each in base.storers.get(name, ()) if name in each.stores]
+            is_run = any(each in new or f"self.{each.name}(" in run.text for each in later for run in new)
+            if setter and later and not is_run and not any(base.get(name) for base in classes):
+                yield Problem(
+                    Kind.ATTRIBUTE_REMOVED,
+                    terms.step(setter.term.rpartition(".")[0], name),
+                    Role.DEFINITION,
+                    f"`self.{name}` is now set by `{short(later[0].term)}`, after this constructor has read it.",
+                    "Read it later, or compute it here.",
+                    new=later[0].line_with(f"self.{name}"),
+                    detail=name,
+                    line=own.text[own.text.index("def ") :].partition(f"self.{name}")[0].count("\n"),
+                )
 
 
 def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case) -> Iterator[Problem]:

@@ -94,7 +94,14 @@ def check_orphan(use: Def, case: Case) -> Iterator[Problem]:
             removal(Kind.OVERRIDE_ORPHANED, before.term, Role.DEFINITION, case),
             message=f"`{short(before.term)}` was removed, so upstream no longer calls this override.",
             advice="Move its logic to where upstream now does that work, or delete it.",
+            severity=Severity.DRIFT if _is_plugins_alone(name, case) else Severity.BREAK,
         )
+
+
+def _is_plugins_alone(name: str, case: Case) -> bool:
+    """The plugin calls it, and no call of upstream's went with it."""
+    removed = (line for path in case.history.touching(name) for line in case.history.diff.removed(path))
+    return name in case.catalogue.called and not any(f".{name}" in line for line in removed)
 
 
 def _is_still_called(method: Function, was: Class, case: Case) -> bool:

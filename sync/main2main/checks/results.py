@@ -9,7 +9,7 @@ from main2main.checks.annotations import NONE, Shapes, differ, result, returned
 from main2main.checks.overrides import overridden
 from main2main.checks.patches import definition_of
 from main2main.checks.problem import Case, Problem, short
-from main2main.findings import Kind, Role
+from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
 from main2main.index.definitions import Function
 from main2main.index.terms import Term
@@ -22,7 +22,10 @@ def check_call(use: Call, case: Case) -> Iterator[Problem]:
     if after and after.is_upstream and (before := case.old.function(use.term)) and before is not after:
         old, new = result(before, case.old), result(after, case.new)
         if differ(old, new) and f"tuple of {use.unpacked}" not in new:
-            yield _reshaped(before, after, Role.CALL, "Take the result apart in its new form.")
+            problem = _reshaped(before, after, Role.CALL, "Take the result apart in its new form.")
+            # A tuple that is kept whole may only be iterated over.
+            is_whole = not use.unpacked and all(any("tuple of" in shape for shape in each) for each in (old, new))
+            yield replace(problem, severity=Severity.DRIFT) if is_whole else problem
 
 
 def check_override(use: Def, case: Case) -> Iterator[Problem]:

@@ -53,6 +53,7 @@ STAGES: tuple[Stage, ...] = (
             arguments.check_override,
             results.check_override,
             sorts.check_override,
+            initialisers.check_reads,
             copies.check_definition,
         ),
         Subclass: (abstracts.check, initialisers.check_subclass, declarations.check_fields),

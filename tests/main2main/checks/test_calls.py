@@ -151,3 +151,14 @@ def test_a_replaced_class_whose_module_moved(tmp_path):
     Cache(1, block=8)
     """
     check(tmp_path, source, {"vllm/core.py": None, "vllm/caches.py": source}, plugin)
+
+
+def test_a_call_of_a_class_whose_constructor_the_plugin_replaces(tmp_path):
+    plugin = """
+    from vllm.core import Handler
+    def mine(self, factor): ...
+    Handler.__init__ = mine
+    Handler(factor=2)
+    """
+    source = "class Handler:\n    def __init__(self, %s): ..."
+    check(tmp_path, source % "factor", source % "chunk", plugin)

@@ -263,3 +263,14 @@ def test_what_has_no_successor_comes_with_one_of_upstreams_own_changes(tmp_path)
     [found] = check(tmp_path, old, new, "from vllm.core import is_exact  # !symbol-removed")
     assert (found.old, found.new) == ("if is_exact() and dtype:", "if envs.EXACT and dtype:")
     assert "vllm/layer.py" in found.advice
+
+
+def test_a_removed_member_behind_a_removed_accessor(tmp_path):
+    old = 'class Recorder:\n    @staticmethod\n    def get() -> "Recorder": ...\n    def save(self, rows): ...'
+    plugin = """
+    from vllm.core import Recorder
+    def f():
+        recorder = Recorder.get()  # !symbol-removed
+        recorder.save(1)  # !symbol-removed
+    """
+    check(tmp_path, old, "class Recorder: ...", plugin)

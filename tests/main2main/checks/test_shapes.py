@@ -158,3 +158,10 @@ def test_a_tuple_that_grew_without_an_annotation(tmp_path):
     """
     found, _ = check(tmp_path, "def split():\n    return 1, 2", "def split():\n    return 1, 2, 3", plugin)
     assert (found.old, found.new) == ("-> tuple[Any, Any]", "-> tuple[Any, Any, Any]")
+
+
+def test_a_tuple_that_is_kept_whole_may_only_be_iterated_over(tmp_path):
+    source = "def shapes() -> tuple[%s]: ..."
+    plugin = "from vllm.core import shapes\nevery = shapes()  # !return-shape\na, b, c = shapes()  # !return-shape"
+    found = check(tmp_path, source % "int, str, int", source % "int, str", plugin)
+    assert [each.severity.value for each in found] == ["drift", "break"]

@@ -286,3 +286,39 @@ def test_one_more_caller_that_passes_what_an_override_never_took(tmp_path, earli
     inherited = old["vllm/core.py"] + "\n    def size(self):\n        self.shape(1, kind=2)"
     [found] = check(tmp_path / "inherited", old, inherited, plugin)
     assert found.severity is Severity.BREAK
+
+
+@pytest.mark.parametrize(("call", "severity"), [("pass", Severity.DRIFT), ("self.helper()", Severity.BREAK)])
+def test_a_removed_method_that_the_plugin_also_calls(tmp_path, call, severity):
+    plugin = """
+    from vllm.core import Base
+    class Toy(Base):
+        def helper(self): ...  # !override-orphaned
+        def mine(self):
+            self.helper()
+    """
+    old = f"class Base:\n    def helper(self): ...\n    def run(self):\n        {call}"
+    [found] = check(tmp_path, old, "class Base:\n    def run(self):\n        pass", plugin)
+    assert found.severity is severity
+
+
+def test_a_constructor_that_upstream_calls_through_a_variable(tmp_path):
+    def upstream(parameter, argument):
+        builder = f"def build(platform):\n    device_cls = platform.pick()\n    return device_cls(group=1{argument})"
+        return {"vllm/core.py": f"class Base:\n    def __init__(self, group{parameter}): ...", "vllm/build.py": builder}
+
+    plugin = "from vllm.core import Base\nclass Toy(Base):\n    def __init__(self, group): ...  # !override-signature"
+    check(tmp_path, upstream("", ""), upstream(", fused=False", ", fused=True"), plugin)
+
+
+@pytest.mark.parametrize(("call", "mark"), [("pass", "!attribute-removed"), ("self.load()", "")])
+def test_an_attribute_that_is_set_too_late_for_the_constructor(tmp_path, call, mark):
+    source = "class Base:\n    def __init__(self):\n        %s\n\n    def load(self):\n        %s"
+    plugin = f"""
+    from vllm.core import Base
+    class Toy(Base):
+        def __init__(self):
+            super().__init__()
+            self.twice = 2 * self.length  # {mark}
+    """
+    check(tmp_path, source % ("self.length = 1", "pass"), source % (call, "self.length = 1"), plugin)
