@@ -36,7 +36,9 @@ class _Declared(NamedTuple):
 
 
 def check_call(use: Call, case: Case) -> Iterator[Problem]:
-    after = callable_of(case.new, use.term) if case.old is not case.new else None
+    # What is passed cannot be seen. It is taken to be right for the start of a range, if it ran there.
+    is_dated = case.old is not case.new and not case.on_release and case.old.runs(use.guard)
+    after = callable_of(case.new, use.term) if is_dated else None
     before = callable_of(case.old, use.term) if after and after.is_upstream else None
     if not before or not after:
         return

@@ -7,14 +7,10 @@ from main2main.checks.attributes import is_set_by_patch
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
 from main2main.index import terms
+from main2main.index.constructors import run_by
 from main2main.index.definitions import Class, Function
 from main2main.index.world import World
-from main2main.uses.records import Def, Patch, Style, Subclass
-
-_CALLS = re.compile(r"super\((\w*)(?:, self)?\)\.__init__\(|(\w+)\.__init__\(\s*self\b")
-_ATTRIBUTE = re.compile(r"self\.(\w+)")
-_CALLS_SAVED = re.compile(r"(?<![.\w])(?!__)\w*(init|orig)\w*\(\s*self\b")
-"""A wrapper's call of the original, under whatever name it was saved."""
+from main2main.uses.records import Patch, Style, Subclass
 
 
 def check_subclass(use: Subclass, case: Case) -> Iterator[Problem]:
@@ -31,38 +27,11 @@ def check_patch(use: Patch, case: Case) -> Iterator[Problem]:
             yield from _unset(own, cls, case.old.cls(owner), use.role, case)
 
 
-def check_reads(use: Def, case: Case) -> Iterator[Problem]:
-    """A constructor reads what upstream's has stopped setting, and now leaves to a later method."""
-    if not use.term.endswith(".__init__") or case.old is case.new:
-        return
-    own, was, cls = case.new.function(use.term), case.old.cls(use.owner), case.new.cls(use.owner)
-    unset = case.history.diff.redefined.intersection(_ATTRIBUTE.findall(own.body)) if own else ()
-    if own and was and cls and unset and (old := _run_by(own, was, case.old)) and (new := _run_by(own, cls, case.new)):
-        classes = case.new.classes(cls)
-        for name in sorted(unset):
-            setter = next((each for each in old if name in each.may_store and name in each.stores), None)
-            later = [each for base in classes for each in base.storers.get(name, ()) if name in each.stores]
-            is_run = any(each in new or f"self.{each.name}(" in run.text for each in later for run in new)
-            if setter and later and not is_run and not any(base.get(name) for base in classes):
-                yield Problem(
-                    Kind.ATTRIBUTE_REMOVED,
-                    terms.step(setter.term.rpartition(".")[0], name),
-                    Role.DEFINITION,
-                    f"`self.{name}` is now set by `{short(later[0].term)}`, after this constructor has read it.",
-                    "Read it later, or compute it here.",
-                    new=later[0].line_with(f"self.{name}"),
-                    detail=name,
-                    line=own.text[own.text.index("def ") :].partition(f"self.{name}")[0].count("\n"),
-                )
-
-
 def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case) -> Iterator[Problem]:
     bases = case.new.upstream_classes(cls)
     known = [case.old.method([base], "__init__") for base in case.old.upstream_classes(was)] if was else []
     changed = [each for base in bases if (each := case.new.method([base], "__init__")) and each not in known]
-    if not was or not changed or case.on_release:
-        return
-    if _CALLS_SAVED.search(own.body.replace("super(", "")) or (run := _run_by(own, cls, case.new)) is None:
+    if not was or not changed or case.on_release or not (run := run_by(case.new, own, cls)):
         return
     classes = case.new.classes(cls)
     for theirs, name in ((each, name) for each in changed if each not in run for name in each.stores):
@@ -81,21 +50,6 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
                 severity=Severity.DRIFT if _is_set_later(name, classes) else Severity.BREAK,
                 detail=name,
             )
-
-
-def _run_by(own: Function, cls: Class, world: World) -> list[Function] | None:
-    """The constructors that run when this one does. None if it calls one that cannot be placed."""
-    classes, run = world.classes(cls), [own]
-    for constructor in run:
-        home = next((each for each in classes if constructor in each.methods), cls)
-        for after, named in _CALLS.findall(constructor.body):
-            start = world.cls(terms.step(constructor.module, named or after)) if named or after else home
-            if start in classes:
-                searched = world.classes(start) if named else classes[classes.index(start) + 1 :]
-                run += [called for called in [world.method(searched, "__init__")] if called and called not in run]
-            elif named != "Module":
-                return None
-    return run
 
 
 def _new_reader(name: str, cls: Class, was: Class, case: Case) -> Function | None:

@@ -21,6 +21,7 @@ _FAMILIES = {
     r"numpy\.(ndarray|array|zeros|ones|empty|full|arange)\.\(\)": "an array",
 }
 _ENUM = "a member of an enum"
+_OF_ENUMS = ("name", "value")
 _CONTAINERS = {terms.LIST: "a sequence", terms.TUPLE: "a sequence", terms.DICT: "a mapping"}
 
 
@@ -54,7 +55,9 @@ def _is_read_as_before(use: Access, before: dict[str, str], after: dict[str, str
     if "object" in before:
         was = case.old.owner(use.term)
         return was is None or (bool(use.then) and case.old.member(was, use.then) is not None)
-    if _ENUM in after and use.then in ("name", "value"):
+    if _ENUM in before or (_ENUM in after and use.then in _OF_ENUMS):
+        return _ENUM in before and use.then in _OF_ENUMS
+    if not use.then and not case.old.runs(use.guard):
         return False
     if ("object" in after or _ENUM in after) and use.then:
         return not case.new.exists(terms.step(use.term, use.then))

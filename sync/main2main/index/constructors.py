@@ -1,12 +1,13 @@
-"""What calling a function or a class asks of its caller."""
+"""What calling a function or a class asks of its caller, and which constructors it runs."""
 
 from __future__ import annotations
 
 import ast
 import functools
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from main2main.index import terms
+from main2main.index import outline, terms
 from main2main.index.definitions import Class, Function
 from main2main.index.terms import Term
 from main2main.index.values import Bound, Foreign, Super
@@ -16,6 +17,9 @@ from main2main.upstream import PACKAGE
 if TYPE_CHECKING:
     from main2main.index.world import World
 
+_CALLS_ANOTHER = re.compile(r"super\((\w*)(?:, self)?\)\.__init__\(|(\w+)\.__init__\(\s*self\b")
+_CALLS_SAVED = re.compile(r"\b(?!__init__)\w*(init|orig)\w*\(\s*self[,)]|self\.\w*orig\w*init\w*\(")
+"""A wrapper's call of the original, under whatever name it was saved."""
 _RECORD_BASES = {"NamedTuple", "Struct"}
 _HARMLESS_DECORATORS = {
     *("staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache", "contextmanager"),
@@ -82,6 +86,23 @@ def _constructor(world: World, ancestry: list[Class | Foreign]) -> Callee | None
             complete = Foreign("?") not in ancestry
             return Callee(tuple(each for each in rest if by_base or _is_dataclass(each)), True) if complete else None
     return None
+
+
+def run_by(world: World, own: Function, cls: Class) -> list[Function]:
+    """The constructors that run when this one does. Nothing, if it calls one that cannot be placed."""
+    classes, run = world.classes(cls), [own]
+    if _CALLS_SAVED.search(outline.code_only(own.body)):
+        return []
+    for constructor in run:
+        home = next((each for each in classes if constructor in each.methods), cls)
+        for after, named in _CALLS_ANOTHER.findall(outline.code_only(constructor.body)):
+            start = world.cls(terms.step(constructor.module, named or after)) if named or after else home
+            if start in classes:
+                searched = world.classes(start) if named else classes[classes.index(start) + 1 :]
+                run += [called for called in [world.method(searched, "__init__")] if called and called not in run]
+            elif named != "Module":
+                return []
+    return run
 
 
 def _is_dataclass(cls: Class) -> bool:

@@ -165,3 +165,13 @@ def test_a_tuple_that_is_kept_whole_may_only_be_iterated_over(tmp_path):
     plugin = "from vllm.core import shapes\nevery = shapes()  # !return-shape\na, b, c = shapes()  # !return-shape"
     found = check(tmp_path, source % "int, str, int", source % "int, str", plugin)
     assert [each.severity.value for each in found] == ["drift", "break"]
+
+
+def test_an_argument_in_code_that_was_written_for_the_new_form(tmp_path):
+    source = "class Item: ...\n%s\ndef group(items: list[%s]): ..."
+    plugin = """
+    from vllm import core
+    if hasattr(core, "PAIRS"):
+        core.group(mine)
+    """
+    check(tmp_path, source % ("", "Item"), source % ("PAIRS = 1", "tuple[str, Item]"), plugin)

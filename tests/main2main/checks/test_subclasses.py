@@ -215,6 +215,8 @@ def test_an_override_that_an_attribute_hides(tmp_path):
         ("super().__init__()", ""),
         ("Theirs.__init__(self)", ""),
         ("saved_init(self)", ""),
+        ("Theirs.original_init(self)", ""),
+        ("pass  # super().__init__() would fail here", "!attribute-added !attribute-added"),
     ],
 )
 def test_a_constructor_that_passes_over_one_of_its_bases(tmp_path, call, mark):
