@@ -4,7 +4,6 @@ With no arguments it takes the generated history of benchmarks/sync.py. For real
 benchmarks/bot.py --plugin REPOSITORY --upstream CLONE --to REV. The repository is not changed.
 """
 
-import argparse
 import os
 import statistics
 import subprocess
@@ -15,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.sync import IDENTITY, generated, git
+from benchmarks.sync import IDENTITY, generated, git, real_input
 from tests.main2main.bot import gitea_server
 
 PAIRS = 5
@@ -45,14 +44,7 @@ def pair(gitea: gitea_server.Gitea, plugin: Path, checkout: Path, flags: list[ob
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--plugin", type=Path)
-    parser.add_argument("--upstream", type=Path)
-    parser.add_argument("--to")
-    options = parser.parse_args()
-    if (options.plugin is None) != (options.upstream is None):
-        parser.error("--plugin and --upstream go together")
-
+    options = real_input(__doc__)
     with tempfile.TemporaryDirectory() as scratch, gitea_server.serve() as gitea:
         folder = Path(scratch)
         os.environ["XDG_CACHE_HOME"] = str(folder / "cache")

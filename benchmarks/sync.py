@@ -93,15 +93,20 @@ def measure(command: str, settings: Settings, cache: Path) -> dict[str, float]:
     return {**counts, "wall": time.perf_counter() - began, "cpu": sum(os.times()[:4]) - cpu}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def real_input(description: str | None) -> argparse.Namespace:
+    """The flags that put real history in the place of the generated."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--plugin", type=Path)
     parser.add_argument("--upstream", type=Path)
     parser.add_argument("--to")
     options = parser.parse_args()
     if (options.plugin is None) != (options.upstream is None):
         parser.error("--plugin and --upstream go together")
+    return options
 
+
+def main() -> None:
+    options = real_input(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         plugin, upstream = (options.plugin, options.upstream) if options.plugin else generated(folder)

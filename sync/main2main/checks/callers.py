@@ -5,7 +5,7 @@ import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,8 +49,6 @@ class Callers:
         inherited = (each for cls in self._classes for each in cls.methods if f"{self._name}(" in each.body)
         if any(parameter in call.keywords for caller in inherited for call in _calls(caller, self._name)):
             return False
-        if replace(self, case=self.case.at(self.case.old)).pass_by_name(parameter):  # Spares a search of all files.
-            return True
         paths = self.case.history.archive.grep(self.case.history.start, parameter)
         return any(parameter in call.keywords for call in self._calls_in(map(self.case.old.upstream.file, paths)))
 

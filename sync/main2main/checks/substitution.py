@@ -1,6 +1,7 @@
 """Whether the plugin's function can take the calls that upstream makes to the one that it stands in for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from main2main.changes import SignatureChanged
@@ -37,9 +38,11 @@ def problems(
     faults = list(_faults(own, old, new, upstreams))
     # Where the plugin calls it too, one revision cannot tell whether upstream's callers ever run beside it.
     is_latent = case.is_audit and terms.leaf(after.term.removesuffix(".__init__")) in case.catalogue.called
+    # Only the callers have changed. Searching all files for earlier ones is dear, so known faults are spared it.
+    unchanged = faults and old == new and case.old is not case.new
+    known = list(_faults(own, old, new, replace(upstreams, case=case.at(case.old)))) if unchanged else faults
     for fault in faults:
-        is_optional = any(each.name == fault.parameter and not each.required for each in new.parameters)
-        is_usual = is_optional and case.old is not case.new and old == new and upstreams.are_only_more(fault.parameter)
+        is_usual = fault not in known and upstreams.are_only_more(fault.parameter)
         yield Problem(
             kind,
             before.term,
