@@ -258,3 +258,24 @@ def test_an_argument_stays_if_upstream_deleted_the_calls_that_passed_it():
     old = "def build(size, output=None):\n    return output or size\n\ndef run(output):\n    return build(1, output)\n"
     new = "def build(size):\n    return size\n\ndef run(output):\n    return output\n"
     Pair(old, new).leaves(plugin("1, 2"), "had an effect")
+
+
+def test_a_static_method_that_now_asks_its_object():
+    layer = "class Layer:\n    top = 2\n\n{}\n        return scores[:{}]\n\n"
+    layer += "def apply(layer, scores, top):\n    return {}\n"
+    pair = Pair(
+        layer.format("    @staticmethod\n    def select(scores, top):", "top", "Layer.select(scores=scores, top=top)"),
+        layer.format("    def select(self, scores):", "self.top", "layer.select(scores=scores)"),
+    )
+    code = "from vllm.core import Layer\n\ndef mine(layer, x, top):\n    return {}\n\nprint(mine(Layer(), 'abc', 2))\n"
+    before = code.format("Layer.select(scores=x, top=top)")
+    pair.rewrites(before, code.format("layer.select(scores=x)"))
+    pair.leaves(before.replace("top=top", "top=top + 1"), "has its own `top`")
+    pair.leaves(before.replace("    return", "    top += 1\n    return"), "has its own `top`")
+    pair.leaves(before.replace("(layer,", "(module,"), "no one object")
+
+
+def test_the_summary_lists_names_under_one_verb():
+    pair = build("size, depth, a, b, c", "size, depth")
+    result = pair.rewrites(plugin("1, 2, a=3, b=4, c=5"), plugin("1, 2"))
+    assert {each.description for each in result.edits} == {"no longer passes `a`, `b` and `c`"}

@@ -211,3 +211,86 @@ def test_a_renamed_attribute_of_another_type_is_left():
 
     code = "from vllm.core import Runner\n\ndef first(runner: Runner):\n    return runner.attn_builders[0]\n"
     Pair(version("attn_builders", "list[str]"), version("attn_groups", "list[list[str]]")).leaves(code, "but holds")
+
+
+RUNNER = """
+    class Runner:
+        def __init__(self):
+            self.size = 1
+            {}
+
+        def step(self):
+            mode = "graph"
+            {}
+            return mode
+    """
+BRANCH = 'if self.calibrate:\n                mode = "eager"'
+CALIBRATING = """
+    from vllm.core import Runner
+
+    class Mine(Runner):
+        def go(self, mode):
+            # Calibration cannot be captured.
+            if self.calibrate:
+                mode = "eager"
+            return mode
+
+    print(Mine().go("graph"))
+    """
+
+
+def test_a_branch_on_a_removed_flag_goes_as_upstreams_did():
+    pair = Pair(RUNNER.format("self.calibrate = False", BRANCH), RUNNER.format("", ""))
+    start, end = CALIBRATING.index("# Calibration"), CALIBRATING.index("return mode")
+    pair.rewrites(CALIBRATING, CALIBRATING[:start] + CALIBRATING[end:])
+    pair.leaves(CALIBRATING.replace('"eager"', '"mine"'), "no one replacement")
+    pair.leaves(CALIBRATING + "\n    def turn_on(runner):\n        runner.calibrate = True\n", "no one replacement")
+    pair.leaves(CALIBRATING, "no one replacement", release=True)
+
+
+def test_a_branch_stays_if_upstream_tests_something_else_there():
+    pair = Pair(RUNNER.format("self.calibrate = False", BRANCH), RUNNER.format("", "mode = mode * self.size"))
+    pair.leaves(CALIBRATING, "no one replacement")
+
+
+def test_an_assignment_goes_only_if_nothing_reads_it():
+    line = "        self.span = float(envs.SPAN)\n"
+    layer = "from vllm import envs\n\nclass Layer:\n    def __init__(self):\n        self.size = envs.SIZE\n"
+    pair = Pair(
+        {"vllm/envs.py": "SIZE = 1\nSPAN = 200\n", "vllm/core.py": layer + line},
+        {"vllm/envs.py": "SIZE = 1\n", "vllm/core.py": layer},
+    )
+    code = layer.replace("Layer", "Mine") + "{}\nprint(Mine().{})\n"
+    pair.rewrites(code.format(line, "size"), code.format("", "size"))
+    pair.leaves(code.format(line, "span"), "no one replacement")
+
+
+WORKER = """
+    class Spec:
+        def __init__(self, layout):
+            {}
+
+    class Worker:
+        def __init__(self, spec: Spec, layout):
+            self.spec = spec
+            {}
+
+        def register(self):
+            return {}
+
+    def run():
+        return Worker(Spec(5), 5).register()
+    """
+
+
+def test_a_chain_gets_shorter_in_a_patch_of_the_function_where_upstreams_did():
+    store = "self.layout = layout"
+    pair = Pair(WORKER.format(store, "", "self.spec.layout"), WORKER.format("pass", store, "self.layout"))
+    code = (
+        "from vllm.core import Worker, run\n\ndef register(self):\n    return -{}\n\nWorker.register = register\n"
+        "print(run())\n"
+    )
+    pair.rewrites(code.format("self.spec.layout"), code.format("self.layout"))
+    own = "\ndef init(self, spec, layout):\n    self.spec = spec\n\nWorker.__init__ = init\n"
+    _, result, _ = pair.apply(code.format("self.spec.layout") + own, release=False, guard=None)
+    assert all(b"-self.spec.layout" in each for each in result.files.values())

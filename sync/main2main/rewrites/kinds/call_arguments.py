@@ -10,7 +10,10 @@ from main2main.rewrites.learning.precedents import Precedents
 from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.signatures.calls import Respelled
+from main2main.rewrites.signatures.destinations import follow_destination
 from main2main.rewrites.signatures.keyword_dicts import drop_keys
+from main2main.rewrites.signatures.patched import rely_on_patches
+from main2main.rewrites.signatures.receivers import call_on_object, needs_object
 from main2main.rewrites.successors import form
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
@@ -21,7 +24,12 @@ def call_arguments(fix: Fix, change: SignatureChanged) -> str:
     reshaped = len({form(fix, change.place, each) for each in (job.before, job.after)} - {None}) > 1
     if reshaped or any(each.kind is Kind.RETURN_SHAPE and each.site == site for each in job.findings):
         raise Unsure("what the callee returns has changed too")
-    call = Respelled(Precedents(fix, change), fix.source, fix.node(ast.Call), change.old, change.new)
+    node = fix.node(ast.Call)
+    rely_on_patches(fix, fix.source, node, change)
+    follow_destination(fix, node)
+    if needs_object(change):
+        return call_on_object(fix, node, change)
+    call = Respelled(Precedents(fix, change), fix.source, node, change.old, change.new)
     if call.changes_nothing(call.best()):
         return drop_keys(fix, call)
     respell(fix, call)

@@ -3,6 +3,7 @@
 import ast
 
 from main2main.changes import Moved, Place
+from main2main.findings import Kind
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.removed_attribute import as_upstream_does
 from main2main.rewrites.module_paths import follow_member, submodule
@@ -17,6 +18,9 @@ def moved_attribute(fix: Fix, change: Moved) -> str:
     source, node, (old, new) = fix.source, fix.node(ast.Attribute), (change.old, change.new)
     fix.relies_on += [(source, span_of(each)) for each in _partners(source, node) if fix.job.finding_at(source, each)]
     stored = not isinstance(node.ctx, ast.Load)
+    # While a patch stays on the old name, a use of the new one would go round it.
+    patches = (each.site for each in fix.job.findings if each.kind is Kind.PATCH_TARGET_GONE and each.change == change)
+    fix.relies_on += [(fix.job.source(each.file), each.span) for each in patches if not stored]
     # The release may well have both, and then it is still the old one that it reads.
     suits_both = not stored and has_on_release(fix, new)
     # A module under a new name is not found on its package until something imports it.

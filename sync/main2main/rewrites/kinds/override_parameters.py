@@ -16,8 +16,11 @@ from main2main.rewrites.shims.guards import rewrite_or_shim, runs_on_release
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.signatures.calls import Respelled
 from main2main.rewrites.signatures.declarations import declaration, default
+from main2main.rewrites.signatures.meanings import reworked_helper
 from main2main.rewrites.signatures.originals import calls_of_original
 from main2main.rewrites.signatures.parameters import Parameters
+from main2main.rewrites.signatures.patched import calls_through, rely_on_patches
+from main2main.rewrites.signatures.wording import described
 from main2main.rewrites.text.names import bindings, is_super, last_name, uses
 from main2main.rewrites.text.source import span_of
 from main2main.rewrites.unsure import Unsure
@@ -93,7 +96,7 @@ class _Override:
         agreed = next((index for index, name in enumerate(new) if union[index] != name), len(new))
         agreed -= len(new) - len(self.precedents.signatures[1].positional)
         calls = self.precedents.all
-        return union[: len(new)] == new or (bool(calls) and all(each.by_position <= agreed for each in calls))
+        return union[: len(new)] == new or (bool(calls) and all(len(each.new_call.args) <= agreed for each in calls))
 
     def suit_both(self) -> None:
         """Whatever only one revision passes becomes optional."""
@@ -168,6 +171,8 @@ class _Override:
         calls = []
         for node in self.handing_on:
             bound = isinstance(node.func, ast.Attribute) and is_super(node.func.value)
+            if bound:
+                rely_on_patches(fix, source, node, self.change)
             old, new = self.precedents.signatures if bound else (self.change.old, self.change.new)
             # The definition may have fallen behind earlier, and then so has its call.
             old = Signature(tuple(each for each in old.parameters if each.name not in forwarded))
@@ -179,7 +184,10 @@ class _Override:
             mentions = uses(source, name, self.function)
             outside = [each for each in mentions if not any(call.call in source.around(each) for call in calls)]
             # What it means is then up to the plugin's own callee, and upstream may have changed the twin of that.
-            fix.is_merge |= any(isinstance(source.parent(each), ast.Call) for each in outside)
+            if any(isinstance(source.parent(each), ast.Call | ast.keyword) for each in outside):
+                if not calls and (helper := reworked_helper(fix.commit, self.change.place)):
+                    raise Unsure(f"`{other}` may not mean what `{name}` did: upstream's `{helper}` changed with it")
+                fix.is_merge |= any(isinstance(source.parent(each), ast.Call) for each in outside)
             fix.splice(source, *(source.replacing(each, other) for each in outside))
         if calls:
             self._rely_on_parents()
@@ -230,7 +238,8 @@ class _Override:
 
     def _follow_callers(self, *, may_change: bool) -> None:
         fix, after = self.fix, self.parameters.signature
-        for source, node, sure, bound in calls_of(fix.job, self.source, self.function):
+        through = calls_through(fix, self.function, self.change.place) if self.original is None else ()
+        for source, node, sure, bound in (*calls_of(fix.job, self.source, self.function), *through):
             old, new = (self.own.bound(), after.bound()) if bound else (self.own, after)
             passed, now = accepts(old, node), accepts(new, node)
             within = source.function(node)
@@ -250,5 +259,4 @@ class _Override:
             fix.settles.append((source, node))
 
     def __str__(self) -> str:
-        words = [f"takes `{each.name}`" for each in self.added] + [f"no longer needs `{name}`" for name in self.removed]
-        return ", ".join(words) or "follows the new parameters"
+        return described({"takes": [each.name for each in self.added], "no longer needs": self.removed})

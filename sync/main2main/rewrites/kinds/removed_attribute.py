@@ -6,11 +6,14 @@ from main2main.changes import Place, Removed
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.arguments import bind
+from main2main.rewrites.learning.chains import shorter_chain
+from main2main.rewrites.learning.deletions import delete_statement
 from main2main.rewrites.learning.idioms import respell
 from main2main.rewrites.learning.inlining import inline, inline_member
 from main2main.rewrites.shims.guards import rewrite_or_shim
 from main2main.rewrites.shims.probes import attribute_probe
 from main2main.rewrites.text.names import dotted, is_super
+from main2main.rewrites.text.source import Splice
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Signature
 
@@ -25,12 +28,19 @@ def removed_attribute(fix: Fix, change: Removed) -> str:
         splice = inline_member(fix, node) if "." in change.old.name else inline(fix, node, change.old, None)
         fix.splice(fix.source, splice)
         return f"uses `{splice.text}`, which is what it stood for"
+    with fix.attempt():
+        return _instead(fix, node, change.old, node, shorter_chain(fix, node))
+    with fix.attempt():
+        return delete_statement(fix, node)
     return as_upstream_does(fix, node, change.old)  # to say why not
 
 
 def as_upstream_does(fix: Fix, node: ast.Attribute, old: Place) -> str:
+    return _instead(fix, node, old, *respell(fix, node, node.attr, member="." in old.name))
+
+
+def _instead(fix: Fix, node: ast.Attribute, old: Place, whole: ast.expr, splice: Splice) -> str:
     source = fix.source
-    whole, splice = respell(fix, node, node.attr, member="." in old.name)
     rewrite_or_shim(fix, source, whole, [splice], lambda: attribute_probe(fix, source, node, old, None))
     return f"uses `{splice.text}`, as upstream does"
 

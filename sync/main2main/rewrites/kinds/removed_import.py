@@ -16,7 +16,7 @@ from main2main.rewrites.shims.guards import Test, choose_test, either, runs_on_r
 from main2main.rewrites.shims.probes import place_probe
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, bound_name, last_name, scope_of, uses
-from main2main.rewrites.text.source import Function, Splice
+from main2main.rewrites.text.source import Function, Splice, module_name
 from main2main.rewrites.unsure import Unsure
 from main2main.rewrites.unused_imports import is_offered
 
@@ -80,7 +80,7 @@ def _probe(fix: Fix, alias: ast.alias, mention: ast.Name, old: Place) -> Test:
 
 def _definition(fix: Fix, place: Place) -> Place:
     """The plugin may have imported it from a package that only passes it on."""
-    homes = (before.module for before, _ in fix.commit.changed(rf"\ndef {place.leaf}\("))
+    homes = map(module_name, fix.commit.paths(rf"\ndef {place.leaf}\("))
     return Place(next((each for each in homes if each.startswith(place.module)), place.module), place.name)
 
 

@@ -8,7 +8,9 @@ from main2main.changes import BodyChanged, Place
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.changed_copy import Sides, changed_copy
 from main2main.rewrites.learning.alignment import align, plain
+from main2main.rewrites.learning.rebinding import rebound
 from main2main.rewrites.text.source import Function
+from main2main.rewrites.unsure import Unsure
 
 
 def shared_statement(fix: Fix) -> str:
@@ -23,7 +25,10 @@ def _shared(line: int, base: Function, theirs: Function, ours: Function) -> Iter
     found = {plain(each) for each in own if each.lineno <= line <= (each.end_lineno or 0)}
     pairs = [(old, new) for old, new in align(_simple(base), _simple(theirs)).items() if plain(old) in found]
     if len({plain(new) for _, new in pairs}) == 1:
-        yield from (([pairs[0][0]], [pairs[0][1]], [each]) for each in own if plain(each) in found)
+        old, new = pairs[0]
+        if name := rebound(base, theirs, new, apart_from=[each for pair in pairs for each in pair]):
+            raise Unsure(f"upstream also changed what `{name}` holds, in another statement")
+        yield from (([old], [new], [each]) for each in own if plain(each) in found)
 
 
 def _simple(function: Function) -> list[ast.stmt]:

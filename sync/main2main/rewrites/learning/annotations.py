@@ -16,8 +16,14 @@ def holds_alike(commit: Commit, old: str | None, new: str | None) -> bool:
     if old is None or new is None:
         return True
     was, now = (_classes(each) for each in (old, new))
-    renamed = {name for name in was - now if re.search(rf"^-class {name}\b", commit.patch, re.MULTILINE)}
+    renamed = {name for name in was - now if _is_renamed(commit, name, now)}
     return was - renamed <= now and _depth(old) <= _depth(new) <= _depth(old) + ("|" in new)
+
+
+def _is_renamed(commit: Commit, name: str, candidates: set[str]) -> bool:
+    """If another class starts on the very line where this one did, that is the only one that it can have become."""
+    heirs = re.findall(rf"\n-class {name}\b.*(?:\n\+class (\w+))?", commit.patch)
+    return any(not each or each in candidates for each in heirs)
 
 
 def _classes(annotation: str) -> set[str]:

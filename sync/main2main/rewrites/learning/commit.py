@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from main2main.changes import Place
+from main2main.cores import without_collector
 from main2main.rewrites.text.source import Function, Source, module_name
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream.store import Store, Tree
@@ -51,6 +52,12 @@ class Commit:
     def is_module(self, name: str) -> bool:
         return name in self._paths
 
+    def hunks(self, path: str) -> list[str]:
+        return self._hunks[path].split("\n@@")
+
+    def still_has(self, word: str) -> bool:
+        return bool(self.store.grep(self.sha, [word])[word])
+
     @cached_property
     def patch(self) -> str:
         return "".join(self._hunks.values())
@@ -64,13 +71,22 @@ class Commit:
     def added_strings(self) -> set[str]:
         return set(re.findall(r'"(.*?)"', "\n".join(re.findall(r"^\+.*", self.patch, re.MULTILINE))))
 
-    def changed(self, pattern: str, without: str = "") -> Iterator[tuple[Source, Source]]:
-        """Before and after, the files that it changed at or just below a match of the pattern."""
+    def paths(self, pattern: str) -> Iterator[str]:
+        """The files that it changed at or just below a match of the pattern. In a release, they may be hundreds."""
         search = re.compile(pattern).search
-        for path, text in self._edited.items():
-            if path != without and search(text):
-                with suppress(SyntaxError):
-                    yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
+        return (path for path, text in self._edited.items() if search(text))
+
+    def changed(self, pattern: str) -> Iterator[tuple[Source, Source]]:
+        """Those files, before and after."""
+        for path in self.paths(pattern):
+            with suppress(SyntaxError):
+                yield _source(self.store, path, self._old[path]), _source(self.store, path, self._new[path])
+
+    def were(self, pattern: str) -> Iterator[Source]:
+        """Those files as they were."""
+        for path in self.paths(pattern):
+            with suppress(SyntaxError):
+                yield _source(self.store, path, self._old[path])
 
     def adding(self, word: str) -> Iterator[Source]:
         """The files, new ones too, in which it added a line with the word."""
@@ -114,4 +130,5 @@ def _tree(store: Store, sha: str) -> Tree:
 
 @lru_cache(maxsize=32)
 def _source(store: Store, path: str, blob: str) -> Source:
-    return Source(path, store.read(blob).encode())
+    with without_collector():
+        return Source(path, store.read(blob).encode())

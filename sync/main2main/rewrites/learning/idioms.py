@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.learning.alignment import align, children, is_block, plain
+from main2main.rewrites.learning.alignment import align, children, plain
 from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.learning.commit import Commit
+from main2main.rewrites.learning.rebinding import clauses, rebound
 from main2main.rewrites.text.layout import fitted, reindent
 from main2main.rewrites.text.names import dotted, last_name
 from main2main.rewrites.text.source import Source, Splice
@@ -38,7 +39,7 @@ class Example:
     """Which of the uses became `new`. None if the code stayed, or changed in some larger way."""
     new: ast.expr | None = None
     alone: bool = False
-    """Nothing else in the statement changed, which might have made up for it."""
+    """Nothing else changed, in the statement or in what it reads, which might have made up for it."""
 
     @property
     def template(self) -> str | None:
@@ -115,40 +116,33 @@ def _examples(commit: Commit, name: str, member: bool) -> list[Example]:
         found = (each for each in ast.walk(node) if isinstance(each, kinds) and last_name(each) == name)
         return [each for each in found if isinstance(each, ast.Attribute | ast.Name) and isinstance(each.ctx, ast.Load)]
 
-    examples = []
-    for before, after in commit.changed(rf"\.{name}\b" if member else rf"{name}\b"):
-        for old, new in _clause_pairs(before, after, name):
+    def within(before: Source, after: Source, was: ast.AST, now: ast.AST) -> Iterator[Example]:
+        olds = list(clauses(was))
+        if not any(name in plain(each) for each in olds):
+            return
+        pairs = {old: new for old, new in align(olds, list(clauses(now))).items() if name in plain(old)}
+        for old, new in pairs.items():
             differences = list(_differences(old, new))
             alone = all(heads(each) for each, _ in differences)
             for head in heads(old):
                 uses = _uses(before, head, member)
                 changed = next(((use, to) for use in uses for each, to in differences if each is use.node), None)
-                if changed and isinstance(changed[1], ast.expr):
-                    examples.append(Example(after, uses, changed[0], changed[1], alone))
+                if changed and isinstance(to := changed[1], ast.expr):
+                    helped = rebound(was, now, to, apart_from={*pairs, *pairs.values()})
+                    yield Example(after, uses, changed[0], to, alone and not helped)
                 else:
-                    examples.append(Example(after, uses))
-    return examples
+                    yield Example(after, uses)
+
+    files = commit.changed(rf"\.{name}\b" if member else rf"{name}\b")
+    return [each for file in files for sides in _bodies(*file, name) for each in within(*file, *sides)]
 
 
-def _clause_pairs(before: Source, after: Source, word: str) -> Iterator[tuple[ast.AST, ast.AST]]:
-    """The simple statements and the heads of compound ones that hold a word, and what became of them."""
-    bodies: list[tuple[ast.AST, ast.AST]] = [(before.tree, after.tree)]
+def _bodies(before: Source, after: Source, word: str) -> Iterator[tuple[ast.AST, ast.AST]]:
+    """Before and after, the module and those of its functions that held a word."""
+    yield before.tree, after.tree
     for name, function in before.functions.items():
         if name in after.functions and word in before.code(function):
-            bodies.append((function, after.functions[name]))
-    for old_body, new_body in bodies:
-        pairs = align(list(_clauses(old_body)), list(_clauses(new_body)))
-        yield from ((old, new) for old, new in pairs.items() if word in plain(old))
-
-
-def _clauses(holder: ast.AST) -> Iterator[ast.AST]:
-    for node in ast.iter_child_nodes(holder):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and isinstance(holder, ast.Module | ast.ClassDef):
-            continue
-        if any(is_block(value) for _, value in ast.iter_fields(node)):
-            yield from _clauses(node)
-        elif isinstance(node, ast.stmt | ast.expr | ast.withitem):
-            yield node
+            yield function, after.functions[name]
 
 
 def _differences(old: ast.AST, new: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:

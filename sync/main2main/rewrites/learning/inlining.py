@@ -1,6 +1,7 @@
 """A removed function, method or property that only returned one expression is replaced by that expression."""
 
 import ast
+import itertools
 from collections.abc import Mapping
 
 from main2main.changes import Place
@@ -24,7 +25,7 @@ def inline(fix: Fix, callee: ast.expr, place: Place, near: ast.stmt | None) -> S
     origin, function = fix.commit.old_function(place)
     value = _expression(function)
     # Upstream's own callers know better, unless it has said that this is what to write.
-    has_callers = any(fix.commit.changed(rf"{place.leaf}\(", without=origin.path))
+    has_callers = any(path != origin.path for path in fix.commit.paths(rf"{place.leaf}\("))
     if (has_callers and "deprecated" not in origin.code(function).lower()) or function.name != place.name:
         raise Unsure("upstream did more than remove an unused helper")
     if _decorators(function):
@@ -36,12 +37,13 @@ def inline(fix: Fix, callee: ast.expr, place: Place, near: ast.stmt | None) -> S
 def inline_member(fix: Fix, node: ast.Attribute) -> Splice:
     """Only if there was one version of it, and the object still has all that it reads."""
     job, name = fix.job, node.attr
-    versions = [
+    found = (
         (before, qualified.rpartition(".")[0], function)
-        for before, _ in fix.commit.changed(rf"def {name}\(")
+        for before in fix.commit.were(rf"def {name}\(")
         for qualified, function in before.functions.items()
         if function.name == name != qualified and "abstractmethod" not in _decorators(function)
-    ]
+    )
+    versions = list(itertools.islice(found, 2))
     if len(versions) != 1 or has_own_value(job, name):
         raise Unsure("it is not plain which definition the plugin used")
     origin, owner, function = versions[0]

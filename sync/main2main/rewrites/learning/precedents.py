@@ -13,8 +13,9 @@ from main2main.rewrites.learning.alignment import align, likeness, plain
 from main2main.rewrites.learning.annotations import holds_alike
 from main2main.rewrites.learning.arguments import accepts
 from main2main.rewrites.learning.borrowing import Borrower
+from main2main.rewrites.learning.rebinding import rebound
 from main2main.rewrites.learning.state import require_state
-from main2main.rewrites.text.names import dotted, has_value, is_super, last_name, names_in
+from main2main.rewrites.text.names import bindings, dotted, has_value, is_super, last_name, names_in
 from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Signature
@@ -32,8 +33,14 @@ class Precedent:
     """As it was."""
     old: Arguments
     new: Arguments
-    by_position: int
-    """How many arguments it now passes so."""
+    new_call: ast.Call
+
+    def rebinds(self, value: ast.expr) -> str | None:
+        """A variable that the caller had before, and that now comes to hold something else."""
+        was = self.before.function(self.call)
+        statements = self.before.statement(self.call), self.after.statement(self.new_call)
+        known = [each for each in names_in(value) if was and each.id in bindings(was)]
+        return next(filter(None, (rebound(was, self.function, each, statements) for each in known if was)), None)
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ class Precedents:
         for before, after, function, olds, news in self._callers():
             pairs = zip(olds, news, strict=True) if len(olds) == len(news) else align([*olds], [*news]).items()
             for old, new in pairs:
-                found.append(Precedent(before, after, function, old, olds[old], news[new], len(new.args)))
+                found.append(Precedent(before, after, function, old, olds[old], news[new], new))
         return found
 
     @cached_property
@@ -111,14 +118,13 @@ class Precedents:
             return False
         same_type = before.annotation == after.annotation is not None
 
-        def is_same(was: ast.expr | None, now: ast.expr | None) -> bool:
-            return bool(was and now and plain(now) in (plain(was), same_type and _renamed(was, one, other)))
+        def is_same(precedent: Precedent) -> bool:
+            was, now = precedent.old.get(one), precedent.new.get(other)
+            if was and now and plain(now) == plain(was):
+                return not precedent.rebinds(now)
+            return bool(was and now and same_type and plain(now) == _renamed(was, one, other))
 
-        same = [
-            is_same(each.old.get(one), each.new.get(other))
-            for each in self.all
-            if {one, other} & {*each.old, *each.new}
-        ]
+        same = [is_same(each) for each in self.all if {one, other} & {*each.old, *each.new}]
         if same and all(same):
             return True
         commit, place = self.fix.commit, self.change.place
@@ -180,6 +186,8 @@ class Precedents:
             yield max(precedents, key=lambda each: likeness(each.call, call))
 
     def _borrow(self, precedent: Precedent, name: str, source: Source, call: ast.Call, passed: Arguments) -> str:
+        if variable := precedent.rebinds(precedent.new[name]):
+            raise Unsure(f"upstream's value for the new `{name}` reads `{variable}`, which it now sets in another way")
         both = [(theirs, passed[key]) for key, theirs in precedent.old.items() if key in passed]
         if isinstance(precedent.call.func, ast.Attribute) and isinstance(call.func, ast.Attribute):
             both.append((precedent.call.func.value, call.func.value))

@@ -41,7 +41,7 @@ def _attributes(nodes: Iterable[ast.AST]) -> set[str]:
 
 def _behind(fix: Fix, name: str) -> set[str]:
     """What a property or method of that name read, if the commit changed it."""
-    files = (before for before, _ in fix.commit.changed(rf"def {name}\("))
+    files = fix.commit.were(rf"def {name}\(")
     return _attributes(each for before in files for each in before.functions.values() if each.name == name)
 
 

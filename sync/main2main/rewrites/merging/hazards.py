@@ -12,6 +12,7 @@ from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.state import require_state
 from main2main.rewrites.merging.branches import idle_branches, lost_branches
 from main2main.rewrites.merging.trees import Hunk
+from main2main.rewrites.signatures.patched import patches
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bindings, bound_name, dotted, last_name, names_in
 from main2main.rewrites.text.source import Function, Source
@@ -120,11 +121,17 @@ def _own_callees(merged: Merged) -> Iterator[str]:
             found = bindings(source.tree).get(callee.id, [])
             modules = [Import.of(source, each).module for each in found if isinstance(each, ast.alias)]
             own = len(modules) < len(found) or any(each.startswith(fix.job.plugin.package) for each in modules)
-            own = own and not built_as(fix.job, callee.id)
+            own = (own and not built_as(fix.job, callee.id)) or any(_is_patched(merged, each) for each in found)
         else:
             own = callee in _own_attributes([callee]) and any(fix.job.mentioning(f"def {last_name(callee)}("))
         if own and (call.args or call.keywords) and plain(call) not in known:
             yield f"upstream changed a call of `{last_name(callee)}`, of which the plugin has its own version"
+
+
+def _is_patched(merged: Merged, binder: ast.AST) -> bool:
+    """A class that the file imports from upstream, and whose constructor the plugin has replaced."""
+    its = Import.of(merged.fix.source, binder) if isinstance(binder, ast.alias) else None
+    return its is not None and any(patches(merged.fix.job, Place(its.module, f"{its.name}.__init__")))
 
 
 def _dropped_effects(merged: Merged) -> Iterator[str]:

@@ -4,8 +4,11 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.arguments import bind, has_splat
 from main2main.rewrites.learning.precedents import Precedents
+from main2main.rewrites.signatures.meanings import contradicts
+from main2main.rewrites.signatures.wording import described
 from main2main.rewrites.text.listing import Item, Listing
 from main2main.rewrites.text.names import last_name, names_in
 from main2main.rewrites.text.source import Source, Splice, span_of
@@ -58,6 +61,8 @@ class Respelled:
             # A call that fell behind earlier has its arguments in other places than it means.
             if isinstance(value, ast.Name) and value in call.args and value.id != name and self.old.get(value.id):
                 raise Unsure(f"the call passes `{value.id}` as `{name}`, so it may have been out of step already")
+            if value in call.args and (parameter := self.old.get(name)) and contradicts(value, parameter):
+                raise Unsure(f"the call passes `{plain(value)}` as `{name}`, so it may have been out of step already")
         self._passed = passed
         self.dropped: dict[str, ast.expr] = {}
         self.added: list[str] = []
@@ -188,5 +193,4 @@ class Respelled:
         )
 
     def __str__(self) -> str:
-        words = [f"passes `{name}`" for name in self.added] + [f"no longer passes `{name}`" for name in self.dropped]
-        return ", ".join(words) or "follows the new parameters"
+        return described({"passes": self.added, "no longer passes": self.dropped})

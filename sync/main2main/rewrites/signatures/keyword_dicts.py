@@ -7,6 +7,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.shims.guards import rewrite_or_shim
 from main2main.rewrites.shims.probes import parameter_probe
 from main2main.rewrites.signatures.calls import Respelled
+from main2main.rewrites.signatures.wording import described
 from main2main.rewrites.text.names import uses
 from main2main.rewrites.text.source import Source, Splice
 from main2main.rewrites.unsure import Unsure
@@ -30,7 +31,7 @@ def drop_keys(fix: Fix, call: Respelled) -> str:
         raise Unsure(_ELSEWHERE)
     probe = partial(parameter_probe, fix, source, call.call, call.precedents.change.place, old, new)
     rewrite_or_shim(fix, source, source.statement(display), list(dropped.values()), probe)
-    return ", ".join(f"no longer passes `{name}`" for name in dropped)
+    return described({"no longer passes": dropped})
 
 
 def _display(source: Source, call: ast.Call) -> ast.Dict:

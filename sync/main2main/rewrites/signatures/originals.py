@@ -26,7 +26,7 @@ def calls_of_original(fix: Fix, function: Function, place: Place, wrapped: str |
             case ast.Attribute(receiver, name) if name in (place.leaf, function.name):
                 found = list(map(dotted, call.args[:1])) == first and _has_original(fix, function, receiver, place)
             case ast.Name(name):
-                found = name == wrapped or _is_saved_original(fix, call.func, place)
+                found = name == wrapped or is_saved_original(fix, call.func, place)
             case _:
                 found = False
         if found and runs_on_main(fix, fix.source, call):
@@ -49,7 +49,7 @@ def _has_original(fix: Fix, function: Function, cls: ast.expr, place: Place) -> 
     return False
 
 
-def _is_saved_original(fix: Fix, name: ast.Name, place: Place) -> bool:
+def is_saved_original(fix: Fix, name: ast.Name, place: Place) -> bool:
     """`original = Class.method` before the patch, or an import of the function under another name."""
     for binder in binders(fix.source, name.id, name):
         holder = fix.source.parent(binder)
