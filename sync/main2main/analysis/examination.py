@@ -87,12 +87,12 @@ class Examination:
                 yield from (Verdict(file, locations, each) for each in patches.outlived(use, self._case().new))
         elif self.purpose is Purpose.AUDIT or not self.history.is_point:
             self._worlds.learn(hosts=hosts(self.catalogue, self._case().old))
-            relevance = Relevance(self._case())
-            moves = dict(self._moves_already_followed(relevance))
+            self._relevance = Relevance(self._case())
+            moves = dict(self._moves_already_followed())
             for stage in STAGES[:-1]:
-                yield from self._run(self._uses(stage, relevance), moves)
+                yield from self._run(self._uses(stage), moves)
                 self._worlds.learn(moves=moves)
-            yield from self._run_shared(self._uses(STAGES[-1], relevance))
+            yield from self._run_shared(self._uses(STAGES[-1]))
 
     def _case(self) -> Case:
         old, new = self._worlds[self.history.start], self._worlds[self.history.end]
@@ -120,7 +120,7 @@ class Examination:
             file, use, locations, checks = self._job = job
             if done % 256 == 0:
                 self.progress("Checking", done, len(jobs))
-            if not case.new.runs(use.guard):
+            if self._relevance.is_unaffected(use) or not case.new.runs(use.guard):
                 continue
             if guesser and isinstance(use, Access | Call):
                 use = guesser.anchored(file, use)
@@ -153,7 +153,8 @@ class Examination:
             problem = with_example(problem, self._blame.example(at, problem.change))
         return None if problem.only_if_succeeded and not problem.found else (problem, cause)
 
-    def _uses(self, stage: Stage, relevance: Relevance) -> list[_Job]:
+    def _uses(self, stage: Stage) -> list[_Job]:
+        relevance = self._relevance
         return [
             _Job(file, use, locations, checks)
             for kind, checks in stage.items()
@@ -162,8 +163,9 @@ class Examination:
             if (self.files is None or file in self.files or kind in (Reference, Patch)) and relevance.concerns(use)
         ]
 
-    def _moves_already_followed(self, relevance: Relevance) -> Iterator[tuple[Term, Term]]:
+    def _moves_already_followed(self) -> Iterator[tuple[Term, Term]]:
         """Where the imports that only the end has came from, so that their other changes are still seen."""
+        relevance = self._relevance
         old, new = relevance.case.old, relevance.case.new
         references = (use for _, use, _ in self.catalogue.all(Reference) if old is not new)
         for term in {use.term for use in references if terms.is_upstream(use.term) and relevance.concerns(use)}:

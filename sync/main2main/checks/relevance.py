@@ -47,8 +47,15 @@ class Relevance:
         return self.case.catalogue.defined if "__call__" in self._names else set()
 
     def concerns(self, use: Use) -> bool:
-        if self.case.is_audit or not self.case.old.runs(use.guard):
-            return True
+        """At a glance. Whether a guard has come true is dearer to tell, and left to `is_unaffected`."""
+        return bool(use.guard) or self.case.is_audit or self._is_touched(use)
+
+    def is_unaffected(self, use: Use) -> bool:
+        return (
+            bool(use.guard) and not self.case.is_audit and not self._is_touched(use) and self.case.old.runs(use.guard)
+        )
+
+    def _is_touched(self, use: Use) -> bool:
         if isinstance(use, Reference):
             return not self._names.isdisjoint(use.term.replace("/", ".").split("."))
         if isinstance(use, AsClass | Declaration):

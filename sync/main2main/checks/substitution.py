@@ -42,7 +42,7 @@ def problems(
     unchanged = faults and old == new and case.old is not case.new
     known = list(_faults(own, old, new, replace(upstreams, case=case.at(case.old)))) if unchanged else faults
     for fault in faults:
-        is_usual = fault not in known and upstreams.are_only_more(fault.parameter)
+        is_usual = fault.phrase == _NOT_TAKEN and fault not in known and upstreams.are_only_more(fault.parameter)
         yield Problem(
             kind,
             before.term,
