@@ -171,7 +171,8 @@ class _Override:
         calls = []
         for node in self.handing_on:
             bound = isinstance(node.func, ast.Attribute) and is_super(node.func.value)
-            if bound:
+            # If a new parameter is required, no call gets through the override as it is, so the edit can spoil none.
+            if bound and not any(each.required for each in self.added):
                 rely_on_patches(fix, source, node, self.change)
             old, new = self.precedents.signatures if bound else (self.change.old, self.change.new)
             # The definition may have fallen behind earlier, and then so has its call.
