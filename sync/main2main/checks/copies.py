@@ -100,8 +100,7 @@ def _strays(use: Def, overridden: Function | None, case: Case) -> Iterator[Probl
     for row in sorted(retired.keys() & _rows(own)) if retired else ():
         before, after = retired[row]
         line = next((each for each in _lines(own) if row in each.text and len(each.tokens) >= _DISTINCTIVE), None)
-        if line and before is not overridden and line.tokens in {each.tokens for each in _lines(before)}:
-            had = {each.tokens for each in _lines(before)}
+        if line and before is not overridden and line.tokens in (had := {each.tokens for each in _lines(before)}):
             fresh = [each for each in _lines(after) if each.tokens not in had and each.tokens[:2] == line.tokens[:2]]
             if successor := _closest(line, fresh, 0.4):
                 message = f"`{short(before.term)}` changed a statement that this method shares."

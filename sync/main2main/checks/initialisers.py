@@ -73,8 +73,7 @@ def _readers(name: str, cls: Class, world: World) -> list[Function]:
 
 
 def _is_set_later(name: str, classes: list[Class]) -> bool:
-    storers = (method for cls in classes for method in cls.storers.get(name, ()))
-    return any(method.name != "__init__" and name in method.stores for method in storers)
+    return any(method.name != "__init__" for cls in classes for method in cls.setters(name))
 
 
 def _is_patched(name: str, cls: Class, case: Case) -> bool:

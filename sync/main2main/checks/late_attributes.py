@@ -44,6 +44,6 @@ def _set_by_constructors(world: World, cls: Class) -> set[str]:
 
 def _only_later(name: str, classes: list[Class], run: list[Function]) -> Function | None:
     """A method that sets the attribute, if none does while the constructors run."""
-    setters = [method for cls in classes for method in cls.storers.get(name, ()) if name in method.stores]
+    setters = [method for cls in classes for method in cls.setters(name)]
     in_time = any(setter is each or f"self.{setter.name}(" in each.body for setter in setters for each in run)
     return setters[0] if run and setters and not in_time and not any(cls.get(name) for cls in classes) else None

@@ -259,6 +259,10 @@ class Class(Definition, Scope):
                 found.setdefault(name, []).append(method)
         return found
 
+    def setters(self, name: str) -> list[Function]:
+        """Those of the `storers` that do assign it."""
+        return [method for method in self.storers.get(name, ()) if name in method.stores]
+
 
 class Function(Definition):
     @property

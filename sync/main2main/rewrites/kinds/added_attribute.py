@@ -11,7 +11,7 @@ from main2main.rewrites.learning.borrowing import Borrower
 from main2main.rewrites.shims.guards import choose_test, guarded_lines, no_probe, runs_on_release
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.layout import reindent
-from main2main.rewrites.text.names import binders, dotted, has_value, last_name, names_in
+from main2main.rewrites.text.names import binders, dotted, has_value, is_stored, last_name, names_in
 from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
 
@@ -97,4 +97,4 @@ def _anchor(theirs: Function, setter: ast.Assign | ast.AnnAssign, ours: Function
 
 
 def _stored(statement: ast.stmt) -> set[str | None]:
-    return {dotted(each) for each in ast.walk(statement) if isinstance(getattr(each, "ctx", None), ast.Store)}
+    return {dotted(each) for each in ast.walk(statement) if is_stored(each)}

@@ -8,6 +8,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.job import Job
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.shims.guards import runs_on_release
+from main2main.rewrites.text.names import is_stored
 from main2main.rewrites.text.source import Source, Splice
 from main2main.rewrites.unsure import Unsure
 
@@ -51,7 +52,7 @@ def _turns_on(source: Source, mention: ast.AST) -> bool:
             return False
         case ast.Call(ast.Name("setattr")):
             return True
-    return isinstance(getattr(mention, "ctx", None), ast.Store)
+    return is_stored(mention)
 
 
 def _was_deleted(fix: Fix, statement: ast.stmt, name: str) -> bool:

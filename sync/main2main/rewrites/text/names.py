@@ -22,6 +22,10 @@ def last_name(node: ast.AST) -> str | None:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else None
 
 
+def is_stored(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
 def is_super(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and dotted(node.func) == "super"
 
