@@ -28,7 +28,7 @@ class Settings:
     verify: str | None = None
     fixer: str | None = None
     format_with: str | None = None
-    commit_subject: str = "Adapt to vLLM main ({from}...{to})"
+    commit_subject: str = "Adapt to vLLM ({from}...{to})"
     keep_going: bool = False
     dry_run: bool = False
 
@@ -38,4 +38,4 @@ class Settings:
     fork: str | None = None
     branch: str = "main2main"
     base: str | None = None
-    title: str = "Adapt to vLLM main ({from}...{to})"
+    title: str = "Adapt to vLLM ({from}...{to})"

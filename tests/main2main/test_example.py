@@ -15,4 +15,4 @@ def test_syncs_a_released_plugin_from_pypi(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     assert {"Steps", "Edits", "Left for a person"} <= set(done.stdout.splitlines())
     assert re.search(r"Reached v0\.19\.0: [1-9] steps?, [1-9]\d* edits", done.stdout)
-    assert re.search(r"^\w+ Adapt to vLLM main \(v0\.18\.\d\.\.\.v0\.19\.0\)", done.stdout, re.MULTILINE)
+    assert re.search(r"^\w+ Adapt to vLLM \(v0\.18\.\d\.\.\.v0\.19\.0\)", done.stdout, re.MULTILINE)

@@ -47,7 +47,7 @@ def test_one_pull_request_goes_from_ready_to_draft_and_back(scene, github):
     start, end = scene.upstream.head, scene.rename()
     scene.bot()
     (pull,) = github.pulls
-    assert (pull["title"], pull["draft"]) == (f"Adapt to vLLM main ({start[:8]}...{end[:8]})", False)
+    assert (pull["title"], pull["draft"]) == (f"Adapt to vLLM ({start[:8]}...{end[:8]})", False)
     assert "round_up(5, 4)" in Repo(github.folder / "acme/toy.git").git("show", f"main2main:{WORKER}")
 
     scene.remove()

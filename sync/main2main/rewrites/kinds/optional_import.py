@@ -22,7 +22,7 @@ def optional_import(fix: Fix) -> str:
     if not only.name or binders(source, name, alias) != [alias]:
         raise Unsure(f"`{name}` cannot stand for a missing import here")
     if fix.finding.on_release and not fix.job.analyzer.exists(Place(only.module, only.name), fix.job.after):
-        raise Unsure("neither main nor the release has it")
+        raise Unsure("neither of the two revisions has it")
     for mention in uses(source, name, scope_of(source, name, alias)):
         if fix.finding.on_release and not runs_on_release(fix, source, mention):
             continue

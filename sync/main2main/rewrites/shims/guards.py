@@ -46,7 +46,7 @@ Probe = Callable[[], Test]
 
 
 def no_probe() -> Test:
-    raise Unsure("the release needs the old code, and no feature tells it from main: configure a `guard`")
+    raise Unsure("the release needs the old code, and no feature tells the two apart: configure a `guard`")
 
 
 def runs_on_release(fix: Fix, source: Source, node: ast.AST) -> bool:
