@@ -21,8 +21,10 @@ def message(template: str, start: Revision, draft: Draft, upstream_commits: int)
         opening = _line(f"Follows {way}, up to {end.id}: {end.subject}".removesuffix(": "))
     elif any(edit.finding.on_release for edit in draft.edits):
         opening = "Makes the plugin work on the release too."
-    else:
+    elif draft.changed:
         opening = "Catches up on what earlier steps left open."
+    else:
+        opening = f"Brings {draft.ledger.path} up to date with what is still open."
     parts = [
         subject,
         opening,

@@ -27,6 +27,11 @@ def postponed(project: Project, findings: Sequence[Finding], start: Revision, en
     return [each for each in merges if _change(each) in changes]
 
 
+def awaited(here: Draft) -> list[str]:
+    """The revisions since which something waits."""
+    return list(dict.fromkeys(entry.since for entry in here.ledger.open if entry.why == WHY))
+
+
 def caught_up(project: Project, here: Draft, since: str) -> Draft:
     """Merges what has waited since that revision, unless the walk has stopped short of the revert."""
     waiting = [entry for entry in here.ledger.open if (entry.why, entry.since) == (WHY, since)]

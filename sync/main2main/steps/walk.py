@@ -16,7 +16,8 @@ from main2main.steps.dry import DryTree
 from main2main.steps.leg import Leg
 from main2main.steps.message import message
 from main2main.steps.pins import Pins
-from main2main.steps.postponed import WHY, caught_up
+from main2main.steps.postponed import awaited, caught_up
+from main2main.steps.settling import settled
 from main2main.steps.trial import Trial
 from main2main.steps.worktree import Worktree
 
@@ -93,11 +94,11 @@ class _Walk:
             commits = leg.position(draft.end)
             done, riding = done + commits, riding + commits
             self._here = replace(draft, left=self._here.left + draft.left)
-            if not self._is_quiet(draft):
+            if done < limit and not self._is_quiet(draft):
                 self._commit(self._with_progress(self._here), riding)
                 riding = 0
         if riding:
-            self._commit(self._with_progress(self._here), riding)
+            self._commit(self._with_progress(settled(self._project, self._here)), riding)
         return obstacle
 
     def _is_quiet(self, draft: Draft) -> bool:
@@ -106,7 +107,7 @@ class _Walk:
         return not eventful and draft.changed.keys() <= self._pins.paths
 
     def _catch_up(self) -> None:
-        for since in dict.fromkeys(entry.since for entry in self._here.ledger.open if entry.why == WHY):
+        for since in awaited(self._here):
             draft = caught_up(self._project, self._here, since)
             if draft.changed:
                 self._commit_if_verified(draft)
@@ -142,7 +143,7 @@ class _Walk:
         """Or if verification failed without it too."""
         draft = self._commands.verified(self._commands.formatted(draft))
         if self._failure or not draft.failure:
-            self._commit(draft, 0)
+            self._commit(settled(self._project, draft), 0)
         else:
             files = ", ".join(sorted(draft.changed))
             self._tree.notices.append(f"The rewrite of {files} at {draft.end.short} was dropped: verification fails.")

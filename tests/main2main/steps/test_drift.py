@@ -94,3 +94,28 @@ def test_drift_that_cannot_be_merged_rides_along(scene, tmp_path, then_an_edit):
     assert scene.plugin.git("rev-parse", "HEAD~") == base and "Left open" in scene.plugin.git("log", "-1")
     assert scene.plugin.read("docs/version.txt") == f"{last}\n"
     assert (tmp_path / "log").read_text().split() == [drift, drift, last, last]
+
+
+def test_an_item_that_a_later_step_supersedes_goes_with_the_last_step(scene):
+    base = scene.plugin.commit({COPY: patch(ORIGINAL.replace("* 3", "* 33"))})
+    change(scene, LASTING)
+    gone = change(scene, "UNRELATED = 1\n")
+
+    outcome = scene.sync(keep_going=True)
+
+    assert [item.finding.kind for item in outcome.open_items] == ["patch-target-gone"]
+    assert (ends(outcome), scene.plugin.git("rev-parse", "HEAD~")) == ([gone], base)
+    assert "body-drift" not in scene.plugin.read("shims.toml")
+    assert "changed in code" not in scene.plugin.git("log", "-1")
+
+
+def test_what_waited_and_cannot_be_merged_gets_no_commit_of_its_own(scene):
+    scene.plugin.commit({COPY: patch(ORIGINAL.replace("* 3", "* 33"))})
+    change(scene, LASTING.replace("* 7", "* 777"))
+    rename, last = scene.rename("rescale"), change(scene, LASTING)
+
+    outcome = scene.sync()
+
+    assert ends(outcome) == [rename, last]
+    assert [item.why == WHY for item in outcome.open_items] == [False]
+    assert WHY not in scene.plugin.read("shims.toml") and scene.sync().steps == ()

@@ -83,10 +83,22 @@ def test_an_open_item_follows_its_code_to_another_file(scene):
 def test_a_later_revert_closes_an_open_item(scene):
     scene.remove()
     scene.sync(keep_going=True)
-    scene.restore()
+    revert = scene.restore()
 
     assert findings("check", scene.plugin, scene.upstream) == []
-    assert scene.sync().clean and scene.changed() == [PIN]
+    outcome = scene.sync()
+    assert outcome.clean and scene.changed() == [PIN]
+    assert ends(outcome) == [revert]
+
+
+def test_with_no_step_to_take_the_ledger_gets_a_commit_that_says_so(scene):
+    scene.remove()
+    scene.sync(keep_going=True), scene.mend_by_hand()
+
+    (step,) = scene.sync().steps
+
+    assert scene.plugin.git("show", "--name-only", "--format=", step.commit) == "shims.toml"
+    assert "Brings shims.toml up to date" in scene.plugin.git("log", "-1")
 
 
 def test_a_reverted_break_is_neither_rewritten_nor_open(scene):
@@ -252,3 +264,12 @@ def test_a_result_that_is_no_tuple_any_more_is_assigned_whole(scene):
 
     assert scene.sync().clean and scene.works()
     assert scene.plugin.read(SIZES) == code.format("count")
+
+
+def test_the_default_subject_does_not_call_a_release_main(scene):
+    scene.rename("rescale")
+    scene.upstream.git("tag", "v0.1.0")
+
+    scene.sync(to="v0.1.0")
+
+    assert scene.plugin.git("log", "-1", "--format=%s") == f"Adapt to vLLM ({scene.start[:8]}...{scene.pin[:8]})"
