@@ -9,12 +9,13 @@ from main2main import cores
 from main2main.analysis import verdicts
 from main2main.analysis.examination import Examination, Purpose
 from main2main.changes import Place
-from main2main.findings import Finding, Kind, Role, Severity
+from main2main.findings import Finding, Kind, Role, Severity, Span
 from main2main.index import limits, terms
 from main2main.index.constructors import callable_of
 from main2main.index.definitions import Definition, Module
 from main2main.index.history import Archive, History
 from main2main.index.snapshot import Library, Snapshot
+from main2main.index.successors import Succession
 from main2main.index.world import World
 from main2main.memo import Memo, digest
 from main2main.plugin import Plugin
@@ -123,6 +124,16 @@ class Analyzer:
             case [Module() as module, *_]:
                 return module.text
         return None
+
+    def successor(self, place: Place, before: Revision, after: Revision, *, patched: bool) -> Place | None:
+        """Of a module's name, where a finding has none to give: for a patch of it, or because it was an alias."""
+        succession = Succession(self._world(before), self._world(after), self._archive.diff(before, after).result())
+        found = (succession.of_patched if patched else succession.of_alias)(terms.of_place(place))
+        return terms.place(found) if found else None
+
+    def replacements(self, plugin: Plugin, place: Place) -> list[tuple[str, Span]]:
+        """The plugin's functions that a patch puts in that place."""
+        return [(file, Span(*at[:4])) for file, _, at in self._cataloguer.catalogue(plugin).replacing(place)]
 
     def holds(self, plugin: Plugin, file: str, test: ast.expr, revision: Revision) -> bool | None:
         """The truth of a test in one of the plugin's files. None if the revision alone does not decide it."""

@@ -36,6 +36,14 @@ class Removed:
 
 
 @dataclass(frozen=True, slots=True)
+class Added:
+    """A constructor has begun to set an attribute."""
+
+    constructor: Place
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class SignatureChanged:
     """Other parameters, or other fields. A constructor's place is `Class.__init__`, or `Class` for a dataclass.
 
@@ -57,6 +65,13 @@ class BodyChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class StatementChanged:
+    """Upstream edited a function of which the plugin has only the statement at the site's line."""
+
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
 class TypeChanged:
     """The attribute or function at `place` holds or returns another kind of value."""
 
@@ -65,4 +80,4 @@ class TypeChanged:
     new: str
 
 
-Change = Moved | Removed | SignatureChanged | BodyChanged | TypeChanged
+Change = Moved | Removed | Added | SignatureChanged | BodyChanged | StatementChanged | TypeChanged

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from main2main.changes import BodyChanged
+from main2main.changes import BodyChanged, StatementChanged
 from main2main.checks.overrides import overridden
 from main2main.checks.patches import definition_of
 from main2main.checks.problem import Case, Problem, short
@@ -104,9 +104,10 @@ def _strays(use: Def, overridden: Function | None, case: Case) -> Iterator[Probl
             fresh = [each for each in _lines(after) if each.tokens not in had and each.tokens[:2] == line.tokens[:2]]
             if successor := _closest(line, fresh, 0.4):
                 message = f"`{short(before.term)}` changed a statement that this method shares."
-                advice = "Make the same change here."
-                problem = Problem(Kind.BODY_DRIFT, before.term, Role.DEFINITION, message, advice, line.text)
-                yield replace(problem, new=successor.text, severity=Severity.DRIFT, detail=row, line=line.number)
+                advice, forms = "Make the same change here.", (line.text, successor.text)
+                problem = Problem(Kind.BODY_DRIFT, before.term, Role.DEFINITION, message, advice, *forms)
+                change = StatementChanged(terms.place(before.term))
+                yield replace(problem, change=change, severity=Severity.DRIFT, detail=row, line=line.number)
 
 
 @functools.lru_cache(maxsize=256)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from main2main.changes import Added
 from main2main.checks.attributes import is_set_by_patch
 from main2main.checks.problem import Case, Problem, short
 from main2main.findings import Kind, Role, Severity
@@ -46,6 +47,7 @@ def _unset(own: Function, cls: Class, was: Class | None, role: Role, case: Case)
                 f"`{short(reader.term)}` now reads `self.{name}`, which `{short(own.term)}` does not set.",
                 f"Set it as `{short(theirs.term)}` does.",
                 new=theirs.line_with(f"self.{name}"),
+                change=Added(terms.place(theirs.term), name),
                 # Another method that sets it may well run before the reader does.
                 severity=Severity.DRIFT if _is_set_later(name, classes) else Severity.BREAK,
                 detail=name,

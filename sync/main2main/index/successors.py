@@ -4,11 +4,13 @@ import ast
 import difflib
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from main2main.index import terms
+from main2main.index.aliases import aliased
 from main2main.index.definitions import Class, Definition, Function, Module
-from main2main.index.diff import Diff
+from main2main.index.diff import Diff, words_in
 from main2main.index.snapshot import term_of
 from main2main.index.terms import Term, step
 from main2main.index.world import World
@@ -28,6 +30,24 @@ class Succession:
 
     def of(self, term: Term) -> Term | None:
         return self._of_name(term) if "." in term else self._of_module(term)
+
+    def of_alias(self, term: Term) -> Term | None:
+        """Of a module's name that only stood for another."""
+        home = self.before.module(term.partition(".")[0])
+        return self._only(aliased(home, terms.leaf(term))) if home else None
+
+    def of_patched(self, term: Term) -> Term | None:
+        """A patch of a module's import is for the functions that use it there, so it goes where they went."""
+        home, name = self.before.module(term.partition(".")[0]), terms.leaf(term)
+        if home is None or name in home.names:
+            return None
+        paths = (path for path in self.diff.containing(name) if name in words_in(" ".join(self.diff.added(path))))
+        users, modules = _users(home, name), filter(None, map(self.after.upstream.file, paths))
+        return self._only(step(each.term, name) for each in modules if users & _users(each, name))
+
+    def _only(self, candidates: Iterable[Term]) -> Term | None:
+        found = set(filter(self.after.exists, candidates))
+        return found.pop() if len(found) == 1 else None
 
     def _of_module(self, term: Term) -> Term | None:
         module = self.before.module(term)
@@ -171,6 +191,16 @@ class Succession:
         if member and member.entry.definitions:
             return member.entry.definitions[0][0]
         return (world.function(term) or world.cls(term)) if member and isinstance(member.owner, Module) else None
+
+
+def _users(module: Module, name: str) -> set[str]:
+    """The functions that use a name of their module, by their own names in it."""
+    return {
+        terms.place(each.term).name
+        for each in module.functions()
+        if each.mentions(name) and name not in each.locals and not each.signature.get(name)
+        if any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(each.node))
+    }
 
 
 def _akin(term: Term, other: Term) -> float:

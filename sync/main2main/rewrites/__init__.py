@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from main2main.analyzer import Analyzer
-from main2main.changes import BodyChanged, Moved, Removed, SignatureChanged, TypeChanged
-from main2main.findings import Finding, Kind, Role, Severity, Span
+from main2main.changes import Added, BodyChanged, Moved, Removed, SignatureChanged, StatementChanged, TypeChanged
+from main2main.findings import Finding, Role, Severity, Span
 from main2main.outcome import Edit, OpenItem, Rewritten, Shim
 from main2main.plugin import Plugin
 from main2main.rewrites.draft import Collision, Draft
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.heirs import with_heir
 from main2main.rewrites.job import Job
 from main2main.rewrites.kinds.added_attribute import added_attribute
 from main2main.rewrites.kinds.call_arguments import call_arguments
@@ -29,7 +28,7 @@ from main2main.rewrites.kinds.renamed_operator import renamed_operator
 from main2main.rewrites.kinds.renamed_override import renamed_override
 from main2main.rewrites.kinds.renamed_setting import renamed_setting
 from main2main.rewrites.kinds.shared_statement import shared_statement
-from main2main.rewrites.successors import require_true_successor
+from main2main.rewrites.successors import to_follow
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import Revision, Upstream
 
@@ -51,6 +50,10 @@ REWRITES: dict[tuple[Role, type], Callable[..., str]] = {
     (Role.DEFINITION, BodyChanged): changed_copy,
     # Where a merge brings upstream's own line, that is the better edit.
     (Role.CALL, TypeChanged): changed_result,
+    (Role.CLASS, Added): added_attribute,
+    (Role.DEFINITION, StatementChanged): shared_statement,
+    (Role.ATTRIBUTE, Added): added_attribute,
+    (Role.STRING, Added): added_attribute,
 }
 
 
@@ -120,13 +123,7 @@ def _follow(fix: Fix) -> str:
     finding = fix.finding
     if finding.on_release:
         return optional_import(fix)
-    if finding.kind is Kind.ATTRIBUTE_ADDED:
-        return added_attribute(fix)
-    if finding.kind is Kind.BODY_DRIFT and finding.change is None:
-        return shared_statement(fix)
-    change = with_heir(fix, finding.change)
-    if isinstance(change, Moved):
-        require_true_successor(fix, change)
+    change = to_follow(fix)
     if rule := REWRITES.get((finding.site.role, type(change))):
         return rule(fix, change)
     raise Unsure("the fix does not follow from upstream's change alone")

@@ -49,12 +49,15 @@ class Job:
     def _walk(self) -> list[Revision]:
         return self.upstream.walk(self.before, self.after)
 
+    def sides(self, cause: Revision | None) -> tuple[Revision, Revision]:
+        """Of the one commit behind a finding, so that the quiet commits of the step teach nothing."""
+        pairs = itertools.pairwise(self._walk if len(self._walk) > 2 else ())
+        return next((pair for pair in pairs if pair[1] == cause), (self.before, self.after))
+
     def commit(self, cause: Revision | None) -> Commit:
-        """The one commit behind a finding, so that the quiet commits of the step teach nothing."""
         if cause not in self._commits:
-            pairs = itertools.pairwise(self._walk)
-            commits = (Commit(self.upstream.store, parent.sha, each.sha) for parent, each in pairs if each == cause)
-            self._commits[cause] = next(commits, self.step) if len(self._walk) > 2 else self.step
+            commit = Commit(self.upstream.store, *(each.sha for each in self.sides(cause)))
+            self._commits[cause] = self.step if commit == self.step else commit
         return self._commits[cause]
 
     def successor(self, place: Place) -> Place | None:

@@ -1,19 +1,41 @@
-"""A rename is the analysis's best guess. Before an edit follows it, the new thing has to be fit to stand in."""
+"""Which successor an edit follows. A rename is the analysis's best guess, so it has to be fit to stand in."""
 
 import ast
 import re
 
-from main2main.changes import Moved, Place
+from main2main.changes import Change, Moved, Place, Removed
+from main2main.findings import Kind, Role
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.annotations import declared, holds_alike
-from main2main.rewrites.text.names import last_name
+from main2main.rewrites.text.names import dotted, last_name
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter
 from main2main.upstream import Revision
 
 
-def require_true_successor(fix: Fix, change: Moved) -> None:
+def to_follow(fix: Fix) -> Change | None:
+    """The finding's change, or the move that suits this site better."""
+    job, change = fix.job, fix.finding.change
+    if isinstance(change, Moved | Removed) and change.old.name.isidentifier():
+        patched, sides = _is_patched(fix), job.sides(fix.finding.cause)
+        if patched or isinstance(change, Removed):
+            new = job.analyzer.successor(change.old, *sides, patched=patched)
+            change = Moved(change.old, new) if new and job.analyzer.exists(new, job.after) else change
+    if isinstance(change, Moved):
+        _require_true_successor(fix, change)
+    return change
+
+
+def _is_patched(fix: Fix) -> bool:
+    """The site is a patch, or saves the value to put it back after one."""
+    if fix.finding.site.role is not Role.ATTRIBUTE:
+        return fix.finding.kind is Kind.PATCH_TARGET_GONE
+    path = plain(fix.node(ast.AST))
+    return any(isinstance(each.ctx, ast.Store) and dotted(each) == path for each in fix.source.all(ast.Attribute))
+
+
+def _require_true_successor(fix: Fix, change: Moved) -> None:
     job, old, new = fix.job, change.old, change.new
     if old.leaf == new.leaf or not old.name:
         return

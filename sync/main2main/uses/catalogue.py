@@ -2,19 +2,20 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from main2main import cores
+from main2main.changes import Place
 from main2main.index import terms
 from main2main.index.snapshot import Library, Snapshot
 from main2main.index.terms import Term
 from main2main.memo import Memo, digest
 from main2main.plugin import Plugin
 from main2main.uses.entries import entry_guards
-from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Reference, Subclass, Use
+from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Reference, Style, Subclass, Use
 from main2main.uses.scanner import scan
 
 U = TypeVar("U", bound=Use)
@@ -71,6 +72,14 @@ class Catalogue:
     @cached_property
     def replacements(self) -> set[Term]:
         return {use.replacement for _, use, _ in self.all(Patch)}
+
+    def replacing(self, place: Place) -> Iterator[tuple[str, Def, Location]]:
+        """The definitions that take a place. It goes by names, since a patch may still say where that used to be."""
+        cls = terms.leaf(place.name.rpartition(".")[0])
+        for patch in self.patches.get(place.leaf, ()):
+            owner = terms.leaf(patch.term.rpartition(".")[0])
+            if patch.style is Style.REPLACE and (owner == cls if cls else owner.islower()):
+                yield from self.definitions.get(patch.replacement, ())
 
     @cached_property
     def stores(self) -> dict[str, list[Term]]:

@@ -4,7 +4,7 @@ import ast
 import builtins
 import sys
 
-from main2main.changes import Place
+from main2main.changes import Added
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.learning.alignment import align, plain
 from main2main.rewrites.learning.borrowing import Borrower
@@ -16,10 +16,9 @@ from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
 
 
-def added_attribute(fix: Fix) -> str:
-    source, ours = fix.source, _constructor(fix)
-    module, owner, name = fix.finding.symbol.rsplit(".", 2)
-    origin, theirs = fix.job.step.new_function(Place(module, f"{owner}.__init__"))
+def added_attribute(fix: Fix, change: Added) -> str:
+    source, ours, name = fix.source, _constructor(fix), change.name
+    origin, theirs = fix.job.step.new_function(change.constructor)
     beside = (each for each in source.functions.values() if source.parent(each) is source.parent(ours))
     setter = _setter(origin, theirs, name, {each.name for each in beside} - {"__init__"})
     assert setter.value

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from main2main.changes import BodyChanged, Place
+from main2main.changes import BodyChanged, StatementChanged
 from main2main.rewrites.fix import Fix
 from main2main.rewrites.kinds.changed_copy import Sides, changed_copy
 from main2main.rewrites.learning.alignment import align, plain
@@ -13,10 +13,8 @@ from main2main.rewrites.text.source import Function
 from main2main.rewrites.unsure import Unsure
 
 
-def shared_statement(fix: Fix) -> str:
-    module, owner, name = fix.finding.symbol.rsplit(".", 2)
-    place = Place(module, f"{owner}.{name}")
-    return changed_copy(fix, BodyChanged(place, place), parts=partial(_shared, fix.finding.site.line))
+def shared_statement(fix: Fix, change: StatementChanged) -> str:
+    return changed_copy(fix, BodyChanged(change.place, change.place), parts=partial(_shared, fix.finding.site.line))
 
 
 def _shared(line: int, base: Function, theirs: Function, ours: Function) -> Iterator[Sides]:

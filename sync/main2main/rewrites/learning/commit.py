@@ -88,13 +88,8 @@ class Commit:
             with suppress(SyntaxError):
                 yield _source(self.store, path, self._old[path])
 
-    def adding(self, word: str) -> Iterator[Source]:
-        """The files, new ones too, in which it added a line with the word."""
-        search = re.compile(rf"^\+.*\b{word}\b", re.MULTILINE).search
-        for path, hunks in self._hunks.items():
-            if path in self._new and search(hunks):
-                with suppress(SyntaxError):
-                    yield _source(self.store, path, self._new[path])
+    def adds(self, word: str) -> bool:
+        return bool(re.search(rf"^\+.*\b{word}\b", "\n".join(self._hunks.values()), re.MULTILINE))
 
     def old_module(self, module: str) -> Source:
         return self._module(self._old, module)

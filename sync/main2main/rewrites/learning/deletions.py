@@ -61,4 +61,4 @@ def _was_deleted(fix: Fix, statement: ast.stmt, name: str) -> bool:
     homes = [each for each in commit.were(rf"\.{name}\b") if code in map(plain, each.all(type(statement)))]
     hunks = [hunk for home in homes for hunk in commit.hunks(home.path) if re.search(rf"\n-[^#\n]*\.{name}\b", hunk)]
     replaced = any(re.search(r"\n\+ *[^\s#]", each) for each in hunks)
-    return bool(hunks) and not replaced and not any(commit.adding(name))
+    return bool(hunks) and not replaced and not commit.adds(name)

@@ -12,7 +12,6 @@ from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.learning.state import require_state
 from main2main.rewrites.merging.branches import idle_branches, lost_branches
 from main2main.rewrites.merging.trees import Hunk
-from main2main.rewrites.signatures.patched import patches
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import bindings, bound_name, dotted, last_name, names_in
 from main2main.rewrites.text.source import Function, Source
@@ -131,7 +130,8 @@ def _own_callees(merged: Merged) -> Iterator[str]:
 def _is_patched(merged: Merged, binder: ast.AST) -> bool:
     """A class that the file imports from upstream, and whose constructor the plugin has replaced."""
     its = Import.of(merged.fix.source, binder) if isinstance(binder, ast.alias) else None
-    return its is not None and any(patches(merged.fix.job, Place(its.module, f"{its.name}.__init__")))
+    job = merged.fix.job
+    return bool(its and job.analyzer.replacements(job.plugin, Place(its.module, f"{its.name}.__init__")))
 
 
 def _dropped_effects(merged: Merged) -> Iterator[str]:

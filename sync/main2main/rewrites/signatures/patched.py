@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from main2main.changes import Place, SignatureChanged
 from main2main.findings import Kind
 from main2main.rewrites.fix import Fix
-from main2main.rewrites.job import Job
 from main2main.rewrites.signatures.originals import is_saved_original
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.names import binders, dotted, last_name
-from main2main.rewrites.text.source import Function, Source, span_of
+from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Passing, Signature
 from main2main.upstream import PACKAGE
@@ -24,8 +23,10 @@ def rely_on_patches(fix: Fix, source: Source, call: ast.Call, change: SignatureC
     for finding in job.findings:
         if finding.kind is Kind.PATCH_SIGNATURE and getattr(finding.change, "place", None) == place:
             fix.relies_on.append((job.source(finding.site.file), finding.site.span))
-    for home, patch in patches(job, place):
-        is_exempt = patch in source.around(call) or (home, span_of(patch)) in fix.relies_on
+    for file, span in job.analyzer.replacements(job.plugin, place):
+        patch = job.source(file).find(span, ast.stmt)
+        assert isinstance(patch, Function)
+        is_exempt = patch in source.around(call) or (job.source(file), span) in fix.relies_on
         if not is_exempt and _is_behind(Signature.of(patch.args), change):
             raise Unsure(f"the call reaches the plugin's `{patch.name}`, which takes the old parameters")
 
@@ -55,25 +56,3 @@ def _is_behind(own: Signature, change: SignatureChanged) -> bool:
         or not (own.takes(Passing.DOUBLE_STAR) or all(own.get(name) or old.get(name) for name in new.names))
         or shared != [name for name in new.names if name in shared]
     )
-
-
-def patches(job: Job, place: Place) -> Iterator[tuple[Source, Function]]:
-    """The plugin's functions that an assignment or `setattr` puts in that place."""
-    owner = place.name.rpartition(".")[0].rpartition(".")[2]
-    for source in job.mentioning(place.leaf, owner or place.module.rpartition(".")[2]):
-        for node in (*source.all(ast.Assign), *source.all(ast.Call)):
-            match node:
-                case ast.Assign([ast.Attribute(target, name)], ast.Name() as value) | ast.Call(
-                    ast.Name("setattr"), [target, ast.Constant(name), ast.Name() as value]
-                ) if name == place.leaf and (last_name(target) == owner if owner else last_name(target) != "self"):
-                    yield from _definitions(job, source, value)
-
-
-def _definitions(job: Job, source: Source, name: ast.Name) -> Iterator[tuple[Source, Function]]:
-    for binder in binders(source, name.id, name):
-        if isinstance(binder, Function):
-            yield source, binder
-        elif isinstance(binder, ast.alias):
-            its = Import.of(source, binder)
-            homes = (each for each in job.mentioning(f"def {its.name}(") if each.module == its.module)
-            yield from ((home, home.functions[its.name]) for home in homes if its.name in home.functions)
