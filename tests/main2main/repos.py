@@ -22,25 +22,44 @@ from main2main.settings import Settings
 PACKAGE = "vllm_toy"
 COMMAND = [sys.executable, "-m", "main2main"]
 """For tests that need a process of its own."""
-_CONFIG = "[user]\nname = Test\nemail = test@example.org\n[commit]\ngpgsign = false\n[core]\nautocrlf = false\n"
+_CONFIG = """\
+[core]
+repositoryformatversion = 0
+bare = false
+autocrlf = false
+[user]
+name = Test
+email = test@example.org
+[commit]
+gpgsign = false
+[maintenance]
+auto = false
+"""
 
 
 @dataclass(frozen=True)
 class Repo:
+    """Starting git takes most of a test's time, so what is plain to do without it is."""
+
     path: Path
 
     @classmethod
-    def create(cls, path, files):
-        path.mkdir(parents=True)
+    def empty(cls, path):
+        for folder in ("objects/pack", "refs/heads", "refs/tags"):
+            (path / ".git" / folder).mkdir(parents=True)
         repo = cls(path)
-        repo.git("init", "-q", "-b", "main", "--template=")
-        with (path / ".git/config").open("a") as config:
-            config.write(_CONFIG)
+        repo.write({".git/HEAD": "ref: refs/heads/main\n", ".git/config": _CONFIG})
+        return repo
+
+    @classmethod
+    def create(cls, path, files):
+        repo = cls.empty(path)
         repo.commit(files, "Begin")
         return repo
 
-    def git(self, *arguments):
-        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, check=True, stdout=subprocess.PIPE)
+    def git(self, *arguments, stdin=None):
+        command = ["git", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.path, check=True, input=stdin, stdout=subprocess.PIPE)
         return done.stdout.decode().strip()
 
     def write(self, files):
@@ -51,7 +70,7 @@ class Repo:
                 path.unlink()
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode())
+            path.write_bytes(as_bytes(content))
 
     def read(self, name):
         return (self.path / name).read_bytes().decode()
@@ -67,11 +86,34 @@ class Repo:
 
     @property
     def head(self):
-        return self.git("rev-parse", "HEAD")
+        try:
+            return self.read(".git/" + self.read(".git/HEAD").removeprefix("ref: ").strip()).strip()
+        except OSError:  # detached, packed or bare
+            return self.git("rev-parse", "HEAD")
+
+
+def as_bytes(content):
+    return textwrap.dedent(content).lstrip("\n").encode() if isinstance(content, str) else content
 
 
 def make_upstream(folder, files=None):
     return Repo.create(folder / "upstream", {"vllm/__init__.py": "", **(files or {})})
+
+
+def make_history(folder, first, *changes, tag=None):
+    """An upstream that is only read, from one git process, and its commits. The tag is on the first."""
+    repo, stream = Repo.empty(folder / "upstream"), b""
+    for files in ({"vllm/__init__.py": "", **first}, *changes):
+        stream += b"commit refs/heads/main\nmark :1\ncommitter Test <test@example.org> now\ndata 6\nChange\n"
+        for path, content in files.items():
+            name, data = path.encode(), as_bytes(content)
+            stream += b"D %b\n" % name if data is None else b"M 644 inline %b\ndata %d\n%b\n" % (name, len(data), data)
+        stream += b"\nget-mark :1\n"
+    commits = repo.git(
+        "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--date-format=now", stdin=stream
+    ).split()
+    repo.write({f".git/refs/tags/{tag}": f"{commits[0]}\n"} if tag else {})
+    return repo, commits
 
 
 def make_plugin(folder, files, upstream):

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shlex
 import shutil
 import socket
 import subprocess
@@ -40,6 +41,8 @@ ENABLED = false
 ENABLED = false
 [indexer]
 ISSUE_INDEXER_TYPE = db
+[git.config]
+core.hooksPath = {folder}/hooks
 [log]
 LEVEL = warn
 """
@@ -79,6 +82,14 @@ def eventually(condition, seconds=60):
         time.sleep(0.1)
 
 
+def _write_hooks(folder, gitea):
+    """Gitea's own go through shell loops, and start it once more for each ref, only to protect `refs/pull`."""
+    folder.mkdir()
+    for name in ("pre-receive", "post-receive"):
+        (folder / name).write_text(f"#!/bin/sh\nGOGC=off GOMAXPROCS=1 exec {shlex.join(map(str, gitea))} hook {name}\n")
+        (folder / name).chmod(0o755)
+
+
 @contextmanager
 def serve():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -89,8 +100,9 @@ def serve():
     user = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         configuration = Path(folder, "app.ini")
-        configuration.write_text(CONFIGURATION.format(port=port, url=server.url, user=user.pw_name))
+        configuration.write_text(CONFIGURATION.format(port=port, url=server.url, user=user.pw_name, folder=folder))
         gitea = [shutil.copy(program("gitea"), folder), "--work-path", folder, "--config", configuration]
+        _write_hooks(Path(folder, "hooks"), gitea)
         options = {"cwd": folder, "env": {"PATH": os.environ["PATH"], "HOME": folder, "USER": user.pw_name}}
         if not os.geteuid():
             options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from tests.main2main.repos import make_plugin, make_upstream, project
+from tests.main2main.repos import PACKAGE, Repo, make_history, project
 
 MODULE = "vllm/core.py"
 USER = "vllm_toy/user.py"
@@ -28,15 +28,19 @@ def _as_marked(findings, files):
     return findings
 
 
+def _plugin(folder, files, pin):
+    """The analysis needs no commit of it."""
+    repo = Repo.empty(folder / "plugin")
+    repo.write({f"{PACKAGE}/__init__.py": "", "vllm_commit.txt": f"{pin}\n", **files})
+    return repo
+
+
 def check(folder, old, new, plugin, **settings):
     """Also holds that each finding names the one commit that matters, among quiet ones."""
     files = _files(plugin, USER)
-    upstream = make_upstream(folder, _files(old, MODULE))
-    repo = make_plugin(folder, files, upstream)
-    upstream.commit({"vllm/quiet.py": "a = 1"})
-    cause = upstream.commit(_files(new, MODULE))
-    upstream.commit({"vllm/quiet.py": "a = 2"})
-    opened = project(repo, upstream, **settings)
+    changes = {"vllm/quiet.py": "a = 1"}, _files(new, MODULE), {"vllm/quiet.py": "a = 2"}
+    upstream, (pin, _, cause, _) = make_history(folder, _files(old, MODULE), *changes)
+    opened = project(_plugin(folder, files, pin), upstream, **settings)
     findings = opened.analyzer.check(opened.plugin, opened.start, opened.target)
     assert {each.cause.id for each in findings} <= {cause}
     return _as_marked(findings, files)
@@ -44,7 +48,6 @@ def check(folder, old, new, plugin, **settings):
 
 def audit(folder, source, plugin, tag=None):
     files = _files(plugin, USER)
-    upstream = make_upstream(folder, _files(source, MODULE))
-    upstream.commit(tag=tag)
-    opened = project(make_plugin(folder, files, upstream), upstream)
+    upstream, (pin,) = make_history(folder, _files(source, MODULE), tag=tag)
+    opened = project(_plugin(folder, files, pin), upstream)
     return _as_marked(opened.analyzer.audit(opened.plugin, opened.start), files)

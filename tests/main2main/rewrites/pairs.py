@@ -6,7 +6,6 @@ Upstream and the plugin are each a dict of files, or the text of `vllm/core.py` 
 import subprocess
 import sys
 import tempfile
-import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from main2main.analyzer import Analyzer
 from main2main.plugin import Plugin
 from main2main.rewrites import rewrite
 from main2main.upstream.clone import Clone
-from tests.main2main.repos import make_upstream
+from tests.main2main.repos import as_bytes, make_history
 
 MAIN = "vllm_toy/main.py"
 GUARD = 'vllm_version_is("{release}")'
@@ -23,10 +22,7 @@ GUARD_MODULE = "import vllm\n\n\ndef vllm_version_is(version):\n    return vllm.
 
 def encoded(files, default):
     files = files if isinstance(files, dict) else {default: files}
-    return {
-        path: textwrap.dedent(text).lstrip("\n").encode() if isinstance(text, str) else text
-        for path, text in files.items()
-    }
+    return {path: as_bytes(text) for path, text in files.items()}
 
 
 def output(upstream, plugin, version="0.0.0"):
@@ -84,9 +80,7 @@ class Pair:
         if guard:
             files["vllm_toy/utils.py"] = GUARD_MODULE.encode()
         with tempfile.TemporaryDirectory() as folder:
-            repo = make_upstream(Path(folder), self.old)
-            repo.git("tag", "v1.0.0")
-            repo.commit(self.new)
+            repo, _ = make_history(Path(folder), self.old, self.new, tag="v1.0.0")
             upstream = Clone(repo.path)
             analyzer, plugin = Analyzer(upstream), Plugin(Path(folder), "vllm_toy", files)
             before, after = upstream.resolve("v1.0.0"), upstream.newest()
