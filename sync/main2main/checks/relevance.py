@@ -6,6 +6,7 @@ from functools import cached_property
 
 from main2main.checks.problem import Case
 from main2main.index import terms
+from main2main.index.constructors import is_immutable
 from main2main.index.definitions import Class
 from main2main.index.diff import words_in
 from main2main.uses.records import Access, AsClass, Call, Declaration, Def, Indexing, Reference, Use
@@ -43,6 +44,19 @@ class Relevance:
         return {terms.leaf(term) for term, *_ in old - new}
 
     @cached_property
+    def _freezes(self) -> bool:
+        """Whether a class became frozen. That concerns every assignment, of whatever name."""
+        diff = self.case.history.diff
+        for path in {*diff.containing("frozen=True"), *diff.containing("NamedTuple")}:
+            old, new = (
+                getattr(world.upstream.file(path), "definitions", {}) for world in (self.case.old, self.case.new)
+            )
+            pairs = ((was, new.get(name)) for name, was in old.items() if isinstance(was, Class))
+            if any(isinstance(now, Class) and is_immutable(now) and not is_immutable(was) for was, now in pairs):
+                return True
+        return False
+
+    @cached_property
     def _callbacks(self) -> set[str]:
         return self.case.catalogue.defined if "__call__" in self._names else set()
 
@@ -64,7 +78,9 @@ class Relevance:
             return terms.leaf(use.term) in self.case.history.diff.unwrapped
         if isinstance(use, Access):
             receiver, _, name = use.term.rpartition(".")
-            source = terms.leaf(receiver.removesuffix(".()"))
+            source = terms.source(receiver)
+            if (use.stored or use.altered) and self._freezes:
+                return True
             # The attribute or function that gives the receiver may now give an object of another class.
             if terms.is_static(receiver) and (name in self.case.history.diff.words or source in self._names):
                 return True

@@ -82,7 +82,7 @@ def _of_method(method: Function) -> Sort:
         return Sort.PROPERTY
     if not {"classmethod", "staticmethod"}.isdisjoint(method.decorators):
         return Sort.CLASS_METHOD
-    return Sort.COROUTINE if f"async def {method.name}(" in method.text else Sort.METHOD
+    return Sort.COROUTINE if method.is_async else Sort.METHOD
 
 
 def _changed(kind: Kind, term: Term, role: Role, was: Sort, now: Sort, advice: str) -> Problem:

@@ -9,7 +9,9 @@ from main2main.checks import (
     attributes,
     calls,
     copies,
+    coroutines,
     declarations,
+    frozen,
     imports,
     initialisers,
     late_attributes,
@@ -20,6 +22,7 @@ from main2main.checks import (
     shapes,
     sorts,
     tables,
+    unpacking,
     untyped,
 )
 from main2main.checks.problem import Case, Problem
@@ -34,6 +37,7 @@ from main2main.uses.records import (
     Reference,
     Registration,
     Subclass,
+    Unpacking,
 )
 
 Check = Callable[[Any, Case], Iterable[Problem]]
@@ -43,11 +47,12 @@ STAGES: tuple[Stage, ...] = (
     {Reference: (imports.check,)},
     {Patch: (patches.check_target,)},
     {
-        Access: (attributes.check, shapes.check_attribute, sorts.check_access, untyped.check),
+        Access: (attributes.check, shapes.check_attribute, sorts.check_access, untyped.check, frozen.check_access),
         AsClass: (sorts.check_class,),
         Declaration: (declarations.check_attribute,),
         Indexing: (shapes.check_indexing,),
-        Call: (calls.check, arguments.check_call, operators.check, results.check_call),
+        Call: (calls.check, arguments.check_call, operators.check, coroutines.check_call, results.check_call),
+        Unpacking: (unpacking.check,),
         Def: (
             overrides.check_signature,
             overrides.check_orphan,
@@ -64,6 +69,8 @@ STAGES: tuple[Stage, ...] = (
             patches.check_needed,
             results.check_patch,
             sorts.check_patch,
+            coroutines.check_patch,
+            frozen.check_patch,
             copies.check_patch,
             initialisers.check_patch,
         ),

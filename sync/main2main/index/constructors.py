@@ -23,7 +23,7 @@ _CALLS_SAVED = re.compile(r"\b(?!__init__)\w*(init|orig)\w*\(\s*self[,)]|self\.\
 _RECORD_BASES = {"NamedTuple", "Struct"}
 _HARMLESS_DECORATORS = {
     *("staticmethod", "classmethod", "abstractmethod", "override", "final", "cache", "lru_cache", "contextmanager"),
-    *("inference_mode", "no_grad"),
+    *("asynccontextmanager", "inference_mode", "no_grad"),
 }
 
 
@@ -112,6 +112,19 @@ def _is_dataclass(cls: Class) -> bool:
 
 def is_frozen(cls: Class) -> bool:
     return "frozen=True" in cls.text and _has_option(cls, "frozen=True")
+
+
+def is_immutable(cls: Class) -> bool:
+    return is_frozen(cls) or _is_named_tuple(cls)
+
+
+def tuple_fields(world: World, cls: Class) -> list[str]:
+    """Nothing, unless it is a `NamedTuple`."""
+    return next((list(_fields(each)) for each in world.classes(cls) if _is_named_tuple(each)), [])
+
+
+def _is_named_tuple(cls: Class) -> bool:
+    return "NamedTuple" in map(terms.leaf, cls.bases)
 
 
 def _has_option(cls: Class, option: str) -> bool:

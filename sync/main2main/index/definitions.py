@@ -296,6 +296,10 @@ class Function(Definition):
     def results(self) -> list[Term]:
         return self.reader().alternatives(self.returns)
 
+    @property
+    def is_async(self) -> bool:
+        return isinstance(self.header, ast.AsyncFunctionDef)
+
     @cached_property
     def is_property(self) -> bool:
         return any(name.endswith("property") for name in self.decorators)

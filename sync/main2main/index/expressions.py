@@ -12,6 +12,8 @@ _BUILTINS = frozenset(name for name in vars(builtins) if not name.startswith("__
 _TRANSPARENT = {"Optional", "Union", "Annotated", "ClassVar", "Final", "InitVar", "SkipValidation", "Required"}
 _CONTAINERS = {
     **dict.fromkeys(["list", "List", "Sequence", "Iterable", "Iterator", "deque", "set", "Set"], terms.LIST),
+    **dict.fromkeys(["Generator", "AsyncGenerator", "AsyncIterator"], terms.LIST),
+    **dict.fromkeys(["ContextManager", "AbstractContextManager", "AbstractAsyncContextManager"], terms.MANAGER),
     **dict.fromkeys(["dict", "Dict", "Mapping", "defaultdict", "OrderedDict"], terms.DICT),
     **dict.fromkeys(["tuple", "Tuple"], terms.TUPLE),
 }
@@ -65,7 +67,12 @@ class Expressions:
             return terms.of_module(str(node.slice.value))
         if terms.leaf(container) == "Literal":  # A type alias.
             return self.declared(node).removesuffix(".()")
-        return container if isinstance(node.slice, ast.Slice) else step(container, terms.ITEM)
+        match node.slice:
+            case ast.Constant(int(index)):
+                return step(container, f"[{index:d}]")
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(index))):
+                return step(container, f"[-{index:d}]")
+        return step(container, terms.SLICE if isinstance(node.slice, ast.Slice) else terms.ITEM)
 
     def constant(self, node: ast.Constant) -> Term:
         return terms.NONE if node.value is None else f"builtins.{type(node.value).__name__}.()"
@@ -126,11 +133,16 @@ class Expressions:
         if name in ("type", "Type"):
             return [term.removesuffix(".()") for each in arguments for term in self.alternatives(each)]
         if kind := _CONTAINERS.get(name):
-            element = None if kind == terms.TUPLE or not arguments else arguments[-1]
+            if kind == terms.TUPLE and not any(getattr(each, "value", None) is ... for each in arguments):
+                is_open = any(isinstance(each, ast.Starred) for each in arguments)
+                return [terms.tuple_of([] if is_open else list(map(self.declared, arguments)))]
+            element = arguments[-1 if kind == terms.DICT else 0] if arguments else None
             return [step(self.declared(element) or "?", kind)]
         return [step(generic, terms.CALL)]
 
 
 def either(first: Term, second: Term) -> Term:
     """The more telling of two values that a variable may hold."""
+    if ".?" in first and "?" not in second and second not in (UNKNOWN, terms.NONE):
+        return second
     return second if not first or first == terms.NONE or (first[0] == "?" and second[:1] not in "?") else first

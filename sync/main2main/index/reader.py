@@ -120,10 +120,17 @@ class Reader(Expressions):
             if isinstance(target.value, ast.Name) and target.value.id in ("self", "cls"):
                 self.stores.setdefault(target.attr, []).append(binding)
         elif isinstance(target, ast.Tuple | ast.List):
-            for element in target.elts:
-                self.bind(element, [])
+            size = len(target.elts)
+            star = next((at for at, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
+            for at, element in enumerate(target.elts):
+                position = f"<{at}of{size}>" if star is None else f"<{at if at < star else at - size}>"
+                self.bind_part(element, values, position)
         elif isinstance(target, ast.Starred):
             self.bind(target.value, [])
+
+    def bind_part(self, target: ast.expr | None, wholes: list[Term], way: str) -> None:
+        parts = [step(each, way) for each in wholes]
+        self.bind(target, [step(each, f"?{target.id}") for each in parts] if isinstance(target, ast.Name) else parts)
 
     def bind_name(self, name: str, binding: Binding) -> None:
         self.bindings.setdefault(name, []).append(binding)
@@ -144,7 +151,11 @@ class Reader(Expressions):
     def on_Assign(self, node: ast.Assign) -> None:
         truth, value = self.truth(node.value), self.value(node.value)
         for target in node.targets:
-            self.bind(target, [value], truth)
+            if pairs := _side_by_side(target, node.value.elts if isinstance(node.value, ast.Tuple) else []):
+                for each, term in [(each, self.plain().value(given)) for each, given in pairs]:
+                    self.bind(each, [term])
+            else:
+                self.bind(target, [value], truth)
 
     def on_AnnAssign(self, node: ast.AnnAssign) -> None:
         declared = self.alternatives(node.annotation)
@@ -273,8 +284,7 @@ class Reader(Expressions):
     def on_With(self, node: ast.With | ast.AsyncWith) -> None:
         caught: list[ast.expr | None] = []
         for item in node.items:
-            self.look(item.context_expr)
-            self.bind(item.optional_vars, [])
+            self.bind_part(item.optional_vars, [self.value(item.context_expr)], terms.ENTERED)
             match item.context_expr:
                 case ast.Call(ast.Name("suppress") | ast.Attribute(attr="suppress"), errors):
                     caught += errors
@@ -293,6 +303,9 @@ class Reader(Expressions):
                 self.bind(element, [step(self.plain().value(inner), terms.EACH)])
             case ast.Tuple([_, element]), ast.Call(ast.Attribute(inner, "items")):
                 self.bind(element, [step(self.plain().value(inner), terms.ITEM)])
+            case ast.Tuple(), ast.Call(ast.Name("zip"), inners):
+                for each, inner in _side_by_side(target, inners):
+                    self.bind_part(each, [self.plain().value(inner)], terms.EACH)
 
     def on_For(self, node: ast.For | ast.AsyncFor) -> None:
         with self.under(UNDECIDED):
@@ -315,6 +328,13 @@ class Reader(Expressions):
                     self.names[pattern.name] = f"?{pattern.name}"
             self.look(case.guard)
         self.branches(*((UNDECIDED, case.body, None) for case in node.cases))
+
+
+def _side_by_side(target: ast.expr, values: list[ast.expr]) -> list[tuple[ast.expr, ast.expr]]:
+    """Nothing, unless the target has one element for each value."""
+    targets = getattr(target, "elts", [])
+    is_even = len(targets) == len(values) and not any(isinstance(each, ast.Starred) for each in (*targets, *values))
+    return list(zip(targets, values, strict=True)) if is_even else []
 
 
 def _error_names(caught: Iterable[ast.expr | None]) -> set[str]:

@@ -35,6 +35,8 @@ class Locals:
 class Container:
     kind: str
     elements: tuple[Value, ...]
+    parts: tuple[Term, ...] = ()
+    """Of a tuple, each element that it declares."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from main2main.errors import BadInput
-from main2main.index import limits, terms
+from main2main.index import elements, limits, terms
 from main2main.index.conditions import Guard
 from main2main.index.definitions import Class, Entry, Function, Module
 from main2main.index.reader import Binding
@@ -17,7 +17,7 @@ from main2main.index.truth import Truth
 from main2main.index.values import Bound, Container, Foreign, Instance, Locals, Member, Super, Value
 from main2main.upstream import PACKAGE, Revision
 
-_CONTAINERS = (terms.LIST, terms.TUPLE, terms.DICT)
+_CONTAINERS = (terms.LIST, terms.TUPLE, terms.DICT, terms.MANAGER)
 
 
 @dataclass(eq=False)
@@ -62,18 +62,20 @@ class World:
                 return (module,)
             return () if term[:1] in "?" or terms.package(term) == PACKAGE else (Foreign(term),)
         if name in _CONTAINERS:
-            return (Container(name, self.resolve(parent)),)
+            return (Container(name, self.resolve(parent), terms.packed_in(parent)),)
         if name == terms.HOST:
-            return self._all(self.hosts.get(parent, ()))
+            return self.all(self.hosts.get(parent, ()))
         owners = self.resolve(parent)
         if len(owners) == 1:
             return tuple(self._step(owners[0], name))
         return tuple(dict.fromkeys(value for owner in owners for value in self._step(owner, name)))
 
-    def _all(self, candidates: Iterable[Term]) -> tuple[Value, ...]:
+    def all(self, candidates: Iterable[Term]) -> tuple[Value, ...]:
         return tuple(dict.fromkeys(value for term in candidates if term != terms.NONE for value in self.resolve(term)))
 
     def _step(self, owner: Value, name: str) -> Iterable[Value]:
+        if name[0] in "?[<" and (taken := self._taken_out(owner, name)) is not None:
+            return taken
         if isinstance(owner, Foreign):
             return (Foreign(step(owner.term, name)),)
         if isinstance(owner, Container):
@@ -87,12 +89,28 @@ class World:
             case Class(), terms.SUPER:
                 return (Super(owner),)
             case (Function() as function) | Bound(function), terms.CALL:
-                return self._all(function.results)
+                return self.all(function.results)
             case Function(), terms.LOCALS:
                 return (Locals(owner),)
             case Function() | Class(), terms.ITEM:  # A Triton kernel with its grid, or a generic with its arguments.
                 return (owner,)
         return ()
+
+    def _taken_out(self, owner: Value, name: str) -> Iterable[Value] | None:
+        """None for a step of another kind."""
+        if name[0] == "?":
+            return (owner,)
+        if name == terms.ENTERED:
+            return elements.entered(self, owner)
+        if name == terms.SLICE:
+            return (Container(terms.TUPLE, ()) if elements.positions(self, owner) else owner,)
+        if not (position := terms.POSITION.fullmatch(name)):
+            return None
+        if parts := elements.positions(self, owner):
+            return elements.element(self, parts, int(position[1]), int(position[2]) if position[2] else None)
+        if name[0] == "[":
+            return self._step(owner, terms.ITEM)
+        return _from_container(owner, terms.EACH) if isinstance(owner, Container) else ()
 
     def _read(self, owner: Value, member: Member) -> Iterable[Value]:
         definitions = [each for each, guard in member.entry.definitions if self.runs(guard)]
@@ -101,7 +119,7 @@ class World:
         if isinstance(owner, Class | Instance | Super):
             values = self.attribute(self._searched(owner), terms.leaf(member.term))
             return [Bound(each) if isinstance(each, Function) and member.entry.bindings else each for each in values]
-        values = self._all(term for binding in self._best(member.entry.bindings) for term in binding.values)
+        values = self.all(term for binding in self._best(member.entry.bindings) for term in binding.values)
         if not values and isinstance(member.owner, Module):
             submodule = self.module(member.term.replace(".", "/"))
             return (submodule,) if submodule else ()
@@ -111,7 +129,7 @@ class World:
         if isinstance(definition, Class) or not isinstance(owner, Class | Instance | Super):
             return (definition,)
         if definition.is_property:
-            return self._all(definition.results)
+            return self.all(definition.results)
         unbound = isinstance(owner, Class) and "classmethod" not in definition.decorators
         return (definition if unbound or "staticmethod" in definition.decorators else Bound(definition),)
 
@@ -123,11 +141,11 @@ class World:
                 continue
             entry = cls.get(name)
             if entry and entry.definitions and (getter := self.method([cls], name)):
-                return self._all(getter.results) if getter.is_property else ()
+                return self.all(getter.results) if getter.is_property else ()
             sources = [entry.bindings] if entry else []
             for bindings in (*sources, *(method.stores.get(name, ()) for method in cls.storers.get(name, ()))):
                 best = self._best(bindings)
-                values = self._all(term for binding in best for term in binding.values)
+                values = self.all(term for binding in best for term in binding.values)
                 # An empty display says less than a base may, unless an annotation stands behind it.
                 if any(not isinstance(value, Container) or value.elements or best[0].declared for value in values):
                     return values

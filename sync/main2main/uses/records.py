@@ -27,6 +27,8 @@ class Access(NamedTuple):
     stored: bool
     then: str = ""
     """The attribute that is taken from it on the spot, or `[]` or `()`."""
+    altered: bool = False
+    """By `+=` or `del`, which need the attribute as a read does."""
 
 
 class Indexing(NamedTuple):
@@ -47,6 +49,18 @@ class Call(NamedTuple):
     result_used: bool
     unpacked: int = 0
     """Into how many targets the result goes."""
+    awaited: bool | None = False
+    """None if the call is made later, or the code copes with both."""
+
+
+class Unpacking(NamedTuple):
+    """A value that is taken apart: `a, b, *rest = value`."""
+
+    term: Term
+    guard: Guard
+    targets: int
+    """Without the starred one."""
+    starred: bool
 
 
 class Def(NamedTuple):
@@ -104,7 +118,7 @@ class Registration(NamedTuple):
     key: Term
 
 
-Use = Reference | Access | Indexing | Call | Def | Subclass | Declaration | AsClass | Patch | Registration
+Use = Reference | Access | Indexing | Call | Unpacking | Def | Subclass | Declaration | AsClass | Patch | Registration
 
 
 class FileUses(NamedTuple):

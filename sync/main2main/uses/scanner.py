@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib.util
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,10 +20,12 @@ from main2main.index.snapshot import term_of
 from main2main.index.terms import UNKNOWN, Term, step
 from main2main.upstream import PACKAGE
 from main2main.uses import records
+from main2main.uses.awaits import awaited_calls
 from main2main.uses.patches import PATCHING, patch_in, path_term
 from main2main.uses.records import Access, Call, FileUses, Indexing, Location, Patch, Reference, Registration, Use
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
+_MAY_AWAIT = re.compile(rb"await\b|async (for|with)|asyncio|uvloop|run_until_complete")
 _CHILDREN: dict[type, tuple[str, ...]] = {
     kind: tuple(name for name in kind._fields if name not in ("ctx", "op", "ops", "conversion", "str"))
     for kind in ast.expr.__subclasses__()
@@ -35,7 +38,9 @@ def scan(path: str, data: bytes, package: str) -> FileUses:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(importlib.util.decode_source(data))
         module = term_of(path)
-        found = _Found((PACKAGE, f"{package}.", f"{package}/", module, "?", terms.OPERATORS))
+        found = _Found(
+            (PACKAGE, f"{package}.", f"{package}/", module, "?", terms.OPERATORS), bool(_MAY_AWAIT.search(data))
+        )
         _Scanner(found, module, path.rpartition("/")[0], module, {}).read(tree.body)
     except SyntaxError as error:
         return FileUses([], error=(error.lineno or 1, error.msg))
@@ -51,10 +56,15 @@ def scan(path: str, data: bytes, package: str) -> FileUses:
 class _Found:
     relevant: tuple[str, ...]
     """How the terms start that may lead upstream."""
+    may_await: bool
     uses: dict[type, dict[Use, list[Location]]] = field(default_factory=lambda: defaultdict(dict))
     words: set[str] = field(default_factory=set)
     fields: set[str] = field(default_factory=set)
     read: set[str] = field(default_factory=set)
+
+    def is_relevant(self, term: Term) -> bool:
+        """What is taken out of another library's value may be anything."""
+        return term.startswith(self.relevant) or ".?" in term
 
 
 class _Scanner(Reader):
@@ -73,9 +83,10 @@ class _Scanner(Reader):
         self.applied_when: list[Guard] = []
         self.followed: tuple[ast.expr | None, str] = None, ""
         self.unpacked: tuple[ast.expr | None, int] = None, 0
+        self.awaited: dict[ast.Call, bool | None] = {}
 
     def record(self, use: Use, node: Any, label: str = "") -> None:
-        if use.term.startswith(self.found.relevant):
+        if self.found.is_relevant(use.term):
             location = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset, label or self.label
             self.found.uses[type(use)].setdefault(use, []).append(location)
 
@@ -86,6 +97,7 @@ class _Scanner(Reader):
 
     def read(self, body: list[ast.stmt], visible: Mapping[str, Term] | None = None) -> None:
         """Definitions come last: when they run, the rest of their scope has."""
+        self.awaited = awaited_calls(body) if self.found.may_await else {}
         self.block(body)
         names = self.visible if visible is None and self.definitions else visible or {}
         for node, guard in self.definitions:
@@ -188,6 +200,9 @@ class _Scanner(Reader):
                 self.record(Access(term, self.guard, True), target)
         elif isinstance(target, ast.Name) and self.scope == self.owner:
             self.record(records.Declaration(step(self.owner, target.id), self.guard), target)
+        elif isinstance(target, ast.Tuple | ast.List) and len(values) == 1:
+            stars = sum(isinstance(each, ast.Starred) for each in target.elts)
+            self.record(records.Unpacking(values[0], self.guard, len(target.elts) - stars, bool(stars)), target)
         elif isinstance(target, ast.Subscript):
             table, key = self.value(target.value), self.value(target.slice)
             if terms.is_static(table) and terms.is_static(key):
@@ -221,7 +236,7 @@ class _Scanner(Reader):
         term = step(self.value(node.value) or "?", node.attr)
         if terms.SUPER not in term:
             self.found.read.add(node.attr)
-        self.record(Access(term, self.guard, False, then), node)
+        self.record(Access(term, self.guard, False, then, not isinstance(node.ctx, ast.Load)), node)
         return self.names.get(term, term)
 
     def subscript(self, node: ast.Subscript) -> Term:
@@ -229,7 +244,7 @@ class _Scanner(Reader):
         term = super().subscript(node)
         self.value(node.slice)
         if isinstance(node.value, ast.Attribute) and not isinstance(node.slice, ast.Slice | ast.Tuple):
-            self.record(Indexing(term.removesuffix(f".{terms.ITEM}"), self.guard), node.value)
+            self.record(Indexing(term.rpartition(".[")[0], self.guard), node.value)
         return term
 
     def call(self, node: ast.Call) -> Term:
@@ -244,13 +259,14 @@ class _Scanner(Reader):
             if not (named and keyword.arg == "by" and isinstance(keyword.value, ast.Constant)):  # The patch has it.
                 self.value(keyword.value)
         if callee == "functools.partial" and node.args:
+            self.awaited[node] = None
             self.record_call(node, plain(node.args[0]), node.args[1:], complete=False)
         elif callee in ("builtins.isinstance", "builtins.issubclass"):
             self.as_classes([each for kinds in node.args[1:] for each in getattr(kinds, "elts", [kinds])])
         elif callee == "dataclasses.replace" and node.args:
             for keyword in node.keywords:
                 self.record(Access(terms.spelt(plain(node.args[0]), keyword.arg or ""), self.guard, False), keyword)
-        elif callee.startswith(self.found.relevant):
+        elif self.found.is_relevant(callee):
             self.record_call(node, callee, node.args, complete=True)
         if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
             self.keys.pop(node.func.value.id, None)  # `update`, `pop` and the like.
@@ -287,7 +303,8 @@ class _Scanner(Reader):
             names, all_known = ((keyword.arg,), True) if keyword.arg else self.keys_of(keyword.value)
             keywords, complete = keywords + names, complete and all_known
         used, unpacked = node is not self.discarded, self.unpacked[1] if self.unpacked[0] is node else 0
-        self.record(Call(callee, self.guard, tuple(positional), keywords, complete, used, unpacked), node)
+        awaited = self.awaited.get(node, False)
+        self.record(Call(callee, self.guard, tuple(positional), keywords, complete, used, unpacked, awaited), node)
 
     def other(self, node: ast.expr) -> Term:
         if isinstance(node, ast.IfExp):
