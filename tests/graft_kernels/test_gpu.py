@@ -13,8 +13,10 @@ from tests.graft_kernels.recurrence import error, recurrence
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 QWEN = Layer(Heads(16, 128, 32, 128), torch.bfloat16, torch.bfloat16, strided=True, device="cuda")
+SHARD = Heads(4, 128, 8, 128)
 CALLS = {
     "prefill": lambda layer: layer.prefill([300, 64, 1, 129], has_state=[True, False, True, True]),
+    "cut prefill": lambda layer: replace(layer, heads=SHARD).prefill([5, 3000, 64], has_state=[False, True, True]),
     "decode": lambda layer: layer.decode(9),
     "speculate": lambda layer: layer.speculate([4, 2, 4, 1, 3], 4),
 }
@@ -28,7 +30,7 @@ def test_our_error_is_no_larger_than_vllms(kind, state_dtype, decay):
 
     call = CALLS[kind](replace(QWEN, state_dtype=state_dtype, decay=decay))
     expected, theirs = recurrence(call), call.copy()
-    their_out = upstream.KERNELS[kind][0](theirs)()
+    their_out = upstream.KERNELS[call.function.__name__][0](theirs)()
     assert error(call(), expected.out) <= error(their_out, expected.out) < 0.02
     assert error(call.cache.state, expected.state) <= error(theirs.cache.state, expected.state) < 0.02
 
@@ -49,11 +51,20 @@ def test_a_captured_graph_follows_new_indices(kind):
     assert error(call.cache.state, expected.state) < 0.01
 
 
-@pytest.mark.parametrize("kind", CALLS)
+FULL = {
+    "prefill": lambda: QWEN.prefill([700, 1, 64] * 6),
+    "cut prefill": lambda: replace(QWEN, heads=SHARD, decay=1e-3).prefill([*[1] * 40, 4000, 3000, 900]),
+    "uncut prefill": lambda: replace(QWEN, heads=SHARD).prefill([200] * 20),
+    "decode 16": lambda: QWEN.decode(16),
+    "decode 200": lambda: QWEN.decode(200),
+    "speculate": lambda: QWEN.speculate([4] * 70, 4),
+}
+
+
+@pytest.mark.parametrize("kind", FULL)
 def test_full_batches_give_the_same_bits_every_time(kind):
-    # A race between programs, or with the convolution that overlaps the rule, would show here.
-    sizes = {"prefill": ([700, 1, 64] * 6,), "decode": (200,), "speculate": ([4] * 70, 4)}[kind]
-    call = getattr(QWEN, kind)(*sizes)
+    # A race between programs, or between launches that overlap, would show here.
+    call = FULL[kind]()
     first = call.copy()
     out = first()
     assert error(out, call.copy()(path=Path.PYTORCH).double()) < 0.01

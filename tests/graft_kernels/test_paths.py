@@ -204,19 +204,52 @@ def test_slots_and_tokens_beyond_two_billion_elements(path, layers):
     check(beyond_two_billion(layer.speculate([3], 3, slots=[[2, 1, 0]])), path)
 
 
-@pytest.mark.skipif(not INTERPRETED, reason="needs Triton's interpreter")
-def test_triton_with_the_gpus_tiles_and_a_grid_too_large_for_one_launch(monkeypatch):
+@pytest.fixture
+def hopper(monkeypatch):
+    """The GPU's choices, for a test to change. The interpreter takes them less what it cannot do."""
+    if not (INTERPRETED or torch.cuda.is_available()):
+        pytest.skip("needs a GPU or Triton's interpreter")
     from graft_kernels.triton import tiles
 
-    class Cramped(tiles.Hopper):
-        most_programs = 5
-        float32_products = "ieee"
-        overlaps_launches = False
+    target = tiles.Hopper()
+    if INTERPRETED:
+        target.float32_products, target.overlaps_launches = "ieee", False
+    monkeypatch.setattr(tiles, "target", lambda device: target)
+    return target
 
-    monkeypatch.setattr(tiles, "target", lambda device: Cramped())
-    layer = Layer(Heads(2, 128, 4, 128), torch.float16, strided=True)
+
+def test_triton_with_the_gpus_tiles_and_a_grid_too_large_for_one_launch(hopper, device):
+    hopper.most_programs, hopper.processors, hopper.overlaps_launches = 5, 0.5, False
+    layer = Layer(Heads(1, 128, 2, 128), torch.float16, strided=True, device=device)
     for call in (layer.prefill([70, 2, 9]), layer.decode(3), layer.speculate([6, 3], 6)):
         check(call, Path.TRITON)
+
+
+@pytest.mark.parametrize(("dim", "state_dtype"), [(64, torch.float16), (128, torch.float16), (128, torch.float32)])
+def test_triton_decodes_with_each_of_the_gpus_tiles(hopper, device, dim, state_dtype):
+    call = Layer(Heads(1, dim, 1, dim), torch.float16, state_dtype, device=device).decode(3, slots=[2, 0, 1])
+    used = set()
+    for kib_a_processor in (30, 60, 100, 120, 240):
+        hopper.processors = 3 * call.cache.state[0].nbytes / 1024 / kib_a_processor
+        used.add(hopper.recurrent(3 * dim, dim * state_dtype.itemsize, span=1))
+        check(call, Path.TRITON)
+    assert len(used) >= 3
+
+
+@settings(SEEDED, max_examples=6)
+@given(data=st.data(), lengths=st.lists(st.sampled_from([0, 1, 63, 128, 129, 192, 200]), min_size=1, max_size=3))
+def test_triton_with_prompts_cut_into_segments(hopper, device, data, lengths):
+    hopper.segment = lambda tokens, programs, dtype: 64
+    lengths.insert(data.draw(st.integers(0, len(lengths))), 257)
+    slots = padded(data, torch.arange(len(lengths), 0, -1))
+    has_state = [data.draw(st.booleans()) for _ in lengths]
+    layer = data.draw(variants([Layer(Heads(1, 64, 2, 64), torch.float16, device=device)]))
+    check(layer.prefill(lengths, slots=slots, has_state=has_state, spare_rows=70), Path.TRITON)
+
+
+def test_triton_cuts_a_long_prompt_with_few_heads(hopper, device):
+    assert hopper.segment(520, 2, torch.float16) == 256
+    check(Layer(Heads(1, 128, 1, 128), torch.float16, decay=1e-4, device=device).prefill([520]), Path.TRITON)
 
 
 @pytest.mark.skipif(not INTERPRETED, reason="needs Triton's interpreter")

@@ -12,22 +12,25 @@ from graft_kernels.batch import Batch, Prompts
 from graft_kernels.layer import NORM_EPSILON, Cache, Tokens, Weights
 from graft_kernels.triton import tiles
 from graft_kernels.triton.grid import count_blocks, extent, find_block, is_real, launch, step_extent
+from graft_kernels.triton.order import admit_next, await_earlier
 
 
 def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch) -> Tokens:
     """The q, k and v that this returns share rows of `channels` elements, as the rule's kernels expect."""
     heads, target = cache.heads, tiles.target(qkv.device)
     tokens, sequences = qkv.shape[0], batch.slots.shape[0]
+    head_count = 2 * heads.keys + heads.values
     if isinstance(batch, Prompts):
-        tile, span, has_state, accepted = target.conv_prompts(), 1, batch.has_state, None
-        blocks = count_blocks(tokens, sequences, tile.rows)
+        tile, span, has_state, accepted = target.conv_prompts(tokens * head_count), 1, batch.has_state, None
+        blocks, dtype = count_blocks(tokens, sequences, tile.rows), qkv.dtype
     else:
         span, has_state, accepted = batch.span, None, batch.accepted
-        tile, blocks = target.conv_steps(sequences, triton.next_power_of_2(span)), sequences
+        tile, blocks = target.conv_steps(triton.next_power_of_2(span)), sequences
+        # A key as wide as the state lies across the threads as the state's rows do.
+        dtype = torch.promote_types(qkv.dtype, cache.state.dtype)
     qkv = qkv if qkv.stride(1) == 1 else qkv.contiguous()
-    head_count = 2 * heads.keys + heads.values
     heads_a_tile = math.gcd(tile.heads, 2 * heads.keys, heads.values)
-    mixed = qkv.new_empty(tokens, head_count, heads.key_dim)
+    mixed = qkv.new_empty(tokens, head_count, heads.key_dim, dtype=dtype)
     g, beta = (qkv.new_empty(tokens, heads.values, dtype=torch.float32) for _ in range(2))
     launch(
         _convolve, blocks * (head_count // heads_a_tile + 1), target, tile,
@@ -37,7 +40,7 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
         sequences, batch.starts, batch.slots, batch.slots.stride(0), has_state, accepted, span,
         KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, EPSILON=NORM_EPSILON, BURST=tile.burst,
         ROWS=tile.rows, HEADS=heads_a_tile, GATES=triton.next_power_of_2(heads.values),
-        OVERLAP=target.overlaps_launches and has_state is None,
+        THREADS=target.warp and target.warp * tile.warps,
     )  # fmt: skip
     q, k, v = mixed.tensor_split([heads.keys, 2 * heads.keys], dim=1)
     return Tokens(q, k, v, g, beta)
@@ -55,16 +58,16 @@ def _convolve(
     a, a_row, a_head, b, b_row, b_head, A_log, dt_bias, beta_scale, g, beta,
     sequences, starts, slots, slot_stride, has_state, accepted, span,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, EPSILON: tl.constexpr,
-    ROWS: tl.constexpr, HEADS: tl.constexpr, GATES: tl.constexpr, BURST: tl.constexpr, OVERLAP: tl.constexpr,
+    ROWS: tl.constexpr, HEADS: tl.constexpr, GATES: tl.constexpr, BURST: tl.constexpr, THREADS: tl.constexpr,
+    OVERLAP: tl.constexpr,
 ):  # fmt: skip
     """A program slides a window of four inputs along `ROWS` tokens of one sequence, in `HEADS` heads.
 
     One more program for each such block of tokens computes its gates.
     """
-    if OVERLAP:
-        # The rule reads its states as soon as it starts, so all earlier work must be done before it may.
-        tl.extra.cuda.gdc_wait()
-        tl.extra.cuda.gdc_launch_dependents()
+    # The rule reads indices and states as soon as it starts, so all earlier work must be done before it may.
+    await_earlier(OVERLAP)
+    admit_next(OVERLAP and has_state is None)
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
     PARTS: tl.constexpr = CHANNELS // (HEADS * DIM) + 1
     program = first_program + tl.program_id(0)
@@ -96,7 +99,7 @@ def _convolve(
     burst = _burst(first, stop, inputs, qkv_row, BURST)
     window = _three_before(first, inputs, qkv_row, remembered, cache_column, remembers)
     offset = 0.0 if bias is None else tl.load(bias + channel).to(tl.float32)
-    weights = tl.load(taps + part * (HEADS * DIM * 4) + tl.arange(0, HEADS * DIM * 4))
+    weights = tl.load(taps + part * (HEADS * DIM * 4) + _by_thread(HEADS * DIM * 4, THREADS))
     even, odd = tl.split(weights.to(tl.float32).reshape(HEADS, DIM, 2, 2))
     w0, w2 = tl.split(even)
     w1, w3 = tl.split(odd)
@@ -123,6 +126,19 @@ def _convolve(
             tl.store(mixed + (start + position + i) * CHANNELS + channel, total, live)
             window = (window[1], window[2], newest)
         burst = _burst(position + BURST, stop, inputs, qkv_row, BURST)
+
+
+@triton.jit
+def _by_thread(SIZE: tl.constexpr, THREADS: tl.constexpr):
+    """`range(SIZE)`, in a shape that gives each of a GPU's threads one run of it.
+
+    The taps then lie with their channels. Otherwise each input would wait to be passed between threads.
+    """
+    places = tl.arange(0, SIZE)
+    if THREADS is not None:
+        RUN: tl.constexpr = SIZE // THREADS
+        places = tl.arange(0, THREADS)[:, None, None] * RUN + tl.arange(0, RUN // 8)[:, None] * 8 + tl.arange(0, 8)
+    return places
 
 
 @triton.jit

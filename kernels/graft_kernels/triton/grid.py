@@ -12,9 +12,9 @@ from graft_kernels.triton.tiles import Target, Tile
 def launch(kernel: Any, programs: int, target: Target, tile: Tile, *arguments: object, **constants: object) -> None:
     """Run `programs` programs, in as many launches as the target needs.
 
-    A kernel is told its first program. One with `OVERLAP` is started early.
+    A kernel is told its first program, and whether it is started early (see `order`).
     """
-    options = {"launch_pdl": True} if constants.get("OVERLAP") else {}
+    options = {"OVERLAP": target.overlaps_launches} | ({"launch_pdl": True} if target.overlaps_launches else {})
     for first in range(0, programs, target.most_programs):
         grid = (min(target.most_programs, programs - first),)
         kernel[grid](first, *arguments, **constants, **options, num_warps=tile.warps, num_stages=tile.stages)
@@ -31,14 +31,27 @@ def find_block(starts, sequences, block, ROWS: tl.constexpr):
 
     Sequence `i` owns the blocks from `starts[i] // ROWS + i` on: the extra one a sequence covers its remainder.
     """
+    sequence = _last_reached(starts, sequences, block, ROWS, 1)
+    return sequence, (block - sequence - tl.load(starts + sequence).to(tl.int32) // ROWS) * ROWS
+
+
+@triton.jit
+def find_row(starts, sequences, row):
+    """The sequence of a row, and the row's position in it, which may lie past the end of the last."""
+    sequence = _last_reached(starts, sequences, row, 1, 0)
+    return sequence, row - tl.load(starts + sequence).to(tl.int32)
+
+
+@triton.jit
+def _last_reached(starts, sequences, block, ROWS: tl.constexpr, EXTRA: tl.constexpr):
     low = block * 0
     high = low + sequences
     while high - low > 1:
         middle = (low + high) // 2
-        reached = tl.load(starts + middle).to(tl.int32) // ROWS + middle <= block
+        reached = tl.load(starts + middle).to(tl.int32) // ROWS + EXTRA * middle <= block
         low = tl.where(reached, middle, low)
         high = tl.where(reached, high, middle)
-    return low, (block - low - tl.load(starts + low).to(tl.int32) // ROWS) * ROWS
+    return low
 
 
 @triton.jit

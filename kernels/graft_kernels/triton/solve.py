@@ -21,6 +21,7 @@ from torch import Tensor
 from graft_kernels.batch import Prompts
 from graft_kernels.layer import Heads, Tokens
 from graft_kernels.triton.grid import count_blocks, extent, find_block, launch
+from graft_kernels.triton.order import await_earlier
 from graft_kernels.triton.tiles import CHUNK, Target, Tile
 
 
@@ -52,7 +53,7 @@ def _solve(
     first_program,
     q, k, g, beta, to_output, to_state, decay, sequences, starts,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, SCALE: tl.constexpr, CHUNK: tl.constexpr,
-    LEVELS: tl.constexpr, PRODUCTS: tl.constexpr,
+    LEVELS: tl.constexpr, PRODUCTS: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
     """A program takes one chunk of one value head."""
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
@@ -62,6 +63,7 @@ def _solve(
     block, head = program // VALUES, program % VALUES
     sequence, first = find_block(starts, sequences, block, CHUNK)
     start, length = extent(starts, sequence)
+    await_earlier(OVERLAP)
     if first >= length:
         return
 
