@@ -1,61 +1,96 @@
-"""The gated delta rule, a chunk of tokens at a time, for all sequences at once."""
+"""The gated delta rule, a chunk of tokens at a time, for many sequences at once."""
+
+import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from graft_kernels.batch import Prompts
-from graft_kernels.layer import Cache, Tokens
+from graft_kernels.layer import Cache, Heads, Tokens
+from graft_kernels.pytorch.blocks import per_block
 
-CHUNK = 32
+CHUNK = 16
 # Stronger decay than this leaves nothing in float32, and its denormal numbers are slow on a CPU.
-LEAST_LOG_DECAY = -40.0
+LEAST_DECAY = 1e-17
 
 
 def chunked_rule(tokens: Tokens, cache: Cache, batch: Prompts, out: Tensor) -> None:
-    # Longest first, so that the sequences still running are always a prefix. Here the host waits, once.
-    sizes = (batch.lengths * batch.live).tolist()
-    running = sorted((i for i, size in enumerate(sizes) if size), key=lambda i: -sizes[i])
-    if not running:
-        return
-    order = torch.tensor(running, device=out.device)
-    starts, ends, slots = batch.starts[:-1][order, None], batch.starts[1:][order, None], batch.targets[order]
-    state = cache.state.index_select(0, slots).float().masked_fill_(~batch.has_state[order, None, None, None], 0)
-    result = torch.cat([out, out[:1]])
-    longest = sizes[running[0]]
-    for done in range(0, longest, CHUNK):
-        while sizes[running[-1]] <= done:
-            running.pop()
-        count = len(running)
-        rows = starts[:count] + torch.arange(done, min(done + CHUNK, longest), device=out.device)
-        live = rows < ends[:count]
-        # Past its end a sequence repeats its last token, with no decay and no update.
-        q, k, v, g, beta = (part[rows.minimum(ends[:count] - 1)].transpose(1, 2).float() for part in tokens)
-        read = _advance(state[:count], q * cache.heads.scale, k, v, g * live[:, None], beta * live[:, None])
-        result[torch.where(live, rows, len(out))] = read.transpose(1, 2).to(out.dtype)
-    cache.state.index_copy_(0, slots, state.to(cache.state.dtype))
-    out.copy_(result[:-1])
+    # Here the host waits, once.
+    lengths, has_state = torch.stack([batch.lengths * batch.live, batch.has_state.to(batch.starts.dtype)]).tolist()
+    # Longest first, so that the sequences still running are always a prefix.
+    running = sorted((i for i, length in enumerate(lengths) if length), key=lengths.__getitem__, reverse=True)
+    together = per_block(cache.state[0])
+    for first in range(0, len(running), together):
+        sequences = running[first : first + together]
+        order = torch.tensor(sequences, device=out.device)
+        starts, lasts, slots = batch.starts[order, None], batch.starts[order + 1, None] - 1, batch.targets[order]
+        state = cache.state.index_select(0, slots).float()
+        if fresh := [place for place, i in enumerate(sequences) if not has_state[i]]:
+            state[fresh] = 0
+        for count, offsets in _blocks([lengths[i] for i in sequences], out):
+            _run(tokens, cache.heads, state[:count], starts[:count] + offsets, lasts[:count], out)
+        cache.state.index_copy_(0, slots, state.to(cache.state.dtype))
 
 
-def _advance(state: Tensor, q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor) -> Tensor:
-    """Take `state` through one chunk in place, and return its outputs. Tensors are `[sequence, head, token, ...]`.
+def _blocks(lengths: list[int], out: Tensor) -> Iterator[tuple[int, Tensor]]:
+    """For each block, how many sequences still run, and which of their tokens it takes, as `[chunk, 1, token]`."""
+    done, most_tokens = 0, per_block(out[0])
+    for count in range(len(lengths), 0, -1):
+        while lengths[count - 1] > done:
+            longest, shortest = lengths[0] - done, lengths[count - 1] - done
+            # Chunks of even size spare the longest sequence most of its padding.
+            size = math.ceil(longest / math.ceil(longest / CHUNK))
+            chunks = min(math.ceil(shortest / size), max(most_tokens // (count * size), 1))
+            yield count, torch.arange(done, done + chunks * size, device=out.device).view(chunks, 1, size)
+            done += chunks * size
 
-    A token's update depends on those of the tokens before it, which makes them one triangular system.
+
+def _run(tokens: Tokens, heads: Heads, state: Tensor, rows: Tensor, lasts: Tensor, out: Tensor) -> None:
+    """Take `state` through `rows`, which are `[chunk, sequence, token]`, and write their outputs."""
+    # Past its end a sequence repeats its last token, with no decay and no update.
+    live, taken = (rows <= lasts)[:, :, None, None], rows.minimum(lasts).flatten()
+    q, k, v, g, beta = (
+        part.index_select(0, taken).float().view(*rows.shape, heads.keys, -1, *part.shape[2:]).movedim(2, 4)
+        for part in tokens
+    )
+    read = _advance(state.flatten(0, 1), q, k, v, g * live, beta * live, heads.scale)
+    read = read.movedim(4, 2).reshape(-1, heads.values, heads.value_dim).to(out.dtype)
+    # A repeat writes its original's output. Its own may differ in the last bit, and either write could win.
+    originals = torch.arange(len(taken), device=out.device) + taken - rows.flatten()
+    out.index_copy_(0, taken, read.index_select(0, originals))
+
+
+def _advance(state: Tensor, q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, scale: float) -> Tensor:
+    """Update `state` in place, and return the outputs.
+
+    The tokens' tensors are `[chunk, sequence, key head, value head in its group, token, ...]`. A token's update depends
+    on those before it in its chunk, which makes them one triangular system. No system depends on the state, so all are
+    solved before it is carried through the chunks.
     """
-    group, size = v.shape[1] // k.shape[1], g.shape[2]
-    probes = torch.cat([k, q], dim=2)
-    overlaps = (probes @ k.mT).repeat_interleave(group, dim=1)
-    probes = probes.repeat_interleave(group, dim=1)
+    size, probes = g.shape[-1], torch.cat([k, q], dim=-2)
+    k = probes[..., :size, :]
+    among_keys, with_queries = (probes @ k.mT).chunk(2, dim=-2)
     # Summing each span by itself keeps a weak decay exact after a strong one; a difference of two sums would not.
-    between = _decay(g[..., None].expand(*g.shape, size).tril(-1).cumsum(2)).tril()
-    since_start = _decay(g.cumsum(2))[..., None]
-    recalled, read = (probes @ state.mT).chunk(2, dim=2)
-    coupling = overlaps[:, :, :size] * between * beta[..., None]
-    inverse: Tensor = torch.linalg.solve_triangular(coupling, beta.diag_embed(), upper=False, unitriangular=True)
-    updates = inverse @ v.addcmul(recalled, since_start, value=-1)
-    keys_at_end = probes[:, :, :size] * between[:, :, -1, :, None]
-    state.mul_(since_start[:, :, -1:]).flatten(0, 1).baddbmm_(updates.mT.flatten(0, 1), keys_at_end.flatten(0, 1))
-    return (overlaps[:, :, size:] * between @ updates).addcmul_(read, since_start)
+    between = _decay(g[..., None].expand(*g.shape, size).tril(-1).cumsum(-2)).tril_()
+    since_start = _decay(g.cumsum(-1))[..., None]
+    coupling = (between * among_keys).mul_(beta[..., None, :])
+    inverses = torch.linalg.solve_triangular(coupling, beta.diag_embed(), upper=False, left=False, unitriangular=True)
+    decayed_probes = probes * torch.cat([since_start, since_start], dim=-2)
+    keys_at_end, attentions = k * between[..., -1, :, None], between * with_queries
+    read = v.new_empty(v.shape)
+
+    terms = decayed_probes, v, inverses, since_start[..., -1:, :], keys_at_end, attentions, read
+    chunks = zip(*(term.flatten(1, 3) for term in terms), strict=True)
+    for asked, values, inverse, decay, keys, attention, outputs in chunks:
+        recalled, answered = torch.bmm(asked, state.mT).chunk(2, dim=1)
+        updates = torch.bmm(inverse, values - recalled)
+        state.mul_(decay).baddbmm_(updates.mT, keys)
+        torch.baddbmm(answered, attention, updates, beta=scale, alpha=scale, out=outputs)
+    return read
 
 
 def _decay(logarithm: Tensor) -> Tensor:
-    return logarithm.clamp(min=LEAST_LOG_DECAY).exp() * (logarithm > LEAST_LOG_DECAY)
+    """Overwrites its argument."""
+    return functional.threshold(logarithm.clamp_(min=math.log(LEAST_DECAY) - 1).exp_(), LEAST_DECAY, 0.0, inplace=True)
