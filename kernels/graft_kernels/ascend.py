@@ -54,7 +54,7 @@ def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> N
 
 
 def _recur(tokens: Tokens, state: Tensor, slots: Tensor, batch: Steps, scale: float, out: Tensor) -> None:
-    q, k, v, g, beta = (batch.spread(part).flatten(0, 1) for part in _narrowed(tokens))
+    q, k, v, g, beta = (select(batch.live.flatten(), batch.spread(part), 0) for part in _narrowed(tokens))
     read = npu.operators().npu_recurrent_gated_delta_rule(
         q,
         k,
@@ -67,7 +67,7 @@ def _recur(tokens: Tokens, state: Tensor, slots: Tensor, batch: Steps, scale: fl
         ssm_state_indices=slots.flatten().int(),
         num_accepted_tokens=None if batch.accepted is None else batch.resume[:, 0].int() + 1,
     )
-    batch.collect(read.unflatten(0, batch.slots.shape), out)
+    batch.collect(read, out)
 
 
 def _narrowed(tokens: Tokens) -> Tokens:

@@ -84,17 +84,20 @@ class Steps:
         return self.slots.gather(1, self.resume)[:, 0].clamp(min=0).long()
 
     def spread(self, rows: Tensor) -> Tensor:
-        """`[tokens, ...]` as `[sequences, span, ...]`, with zeros where there is no token."""
-        dense = rows[:, None] if self.starts is None else rows[self._rows.clamp(max=len(rows) - 1)]
-        return select(self.live, dense, 0)
+        """`[tokens, ...]` as `[sequences * span, ...]`, with anything where there is no token."""
+        return rows if self.starts is None else rows.index_select(0, self._rows_to_read)
 
     def collect(self, dense: Tensor, out: Tensor) -> Tensor:
         """The inverse of `spread`, into the live rows of `out`."""
         if self.starts is None:
-            return out.copy_(select(self.live[:, 0], dense[:, 0], out))
+            return out.copy_(select(self.live[:, 0], dense, out))
         with_spare_row = torch.cat([out, out[:1]])
-        with_spare_row[torch.where(self.live, self._rows, len(out))] = dense.to(out.dtype)
+        with_spare_row[torch.where(self.live, self._rows, len(out)).flatten()] = dense.to(out.dtype)
         return out.copy_(with_spare_row[:-1])
+
+    @cached_property
+    def _rows_to_read(self) -> Tensor:
+        return torch.where(self.live, self._rows, 0).flatten()
 
     @cached_property
     def _rows(self) -> Tensor:

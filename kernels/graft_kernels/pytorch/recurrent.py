@@ -1,5 +1,6 @@
 """The gated delta rule, a token at a time."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -13,62 +14,79 @@ LARGE_STATE = 2**16
 
 
 class Terms(NamedTuple):
-    """What a token brings to each head. All are `[sequence, token, head, ...]`."""
+    """What a step's tokens bring, for each sequence."""
 
     probes: Tensor
-    """k stacked on q."""
-    overlap: Tensor
-    """Their product."""
+    """`[sequence, key head, probe, key_dim]`: each token's k, then its q."""
+    answers: Tensor
+    """`[sequence, key head, probe, value head in its group, value_dim]`: room for the state times each probe."""
+    k: Tensor
+    """`[sequence, token, key head, value head in its group, rows, columns]`, as are the rest."""
     v: Tensor
     decay: Tensor
     beta: Tensor
+    overlaps: Tensor
+    """Each probe times the token's k."""
 
-    def at(self, sequence: int | slice, token: int) -> "Terms":
-        return Terms(*(term[sequence, token] for term in self))
+    def with_probes(self, count: int) -> "Terms":
+        return self._replace(
+            probes=self.probes[..., :count, :],
+            answers=self.answers[..., :count, :, :],
+            overlaps=self.overlaps[..., :count, :],
+        )
 
 
 def recurrent_rule(tokens: Tokens, cache: Cache, batch: Steps, out: Tensor) -> None:
-    heads = cache.heads
-    q, k, v, g, beta = (batch.spread(rows).float() for rows in tokens)
-    probes, overlap = (
-        term.repeat_interleave(heads.group, dim=2) for term in (torch.stack([k, q], 3), (q * k).sum(3, keepdim=True))
+    heads, (sequences, span) = cache.heads, batch.slots.shape
+    q, k, v, g, beta = (
+        batch.spread(rows).float().view(sequences, span, heads.keys, -1, 1, rows.shape[2:].numel()) for rows in tokens
     )
-    terms = Terms(probes, overlap, v, g.exp()[..., None, None], beta[..., None])
-    read = torch.empty_like(v)
-    recur = _in_place if out.is_cpu and cache.state[0].numel() >= LARGE_STATE else _all_at_once
-    recur(cache.state, batch, terms, read)
-    batch.collect(read.mul_(heads.scale), out)
+    probes = torch.cat([k, q], dim=3).transpose(1, 2).reshape(sequences, heads.keys, 2 * span, heads.key_dim)
+    overlaps = (probes[:, :, ::2] @ probes.mT).transpose(1, 2).view(sequences, span, heads.keys, 1, 2 * span, 1)
+    answers = v.new_empty(sequences, heads.keys, 2 * span, heads.group, heads.value_dim)
+    states = cache.state.view(-1, heads.keys, heads.group, heads.value_dim, heads.key_dim)
+    recur = _in_place if out.is_cpu and states.shape[1:].numel() >= LARGE_STATE else _all_at_once
+    recur(states, batch, Terms(probes, answers, k, v, g.exp(), beta, overlaps))
+    read = answers[:, :, 1::2].transpose(1, 2).mul(heads.scale)
+    batch.collect(read.reshape(-1, heads.values, heads.value_dim), out)
 
 
-def _all_at_once(states: Tensor, batch: Steps, terms: Terms, read: Tensor) -> None:
+def _all_at_once(states: Tensor, batch: Steps, terms: Terms) -> None:
     state = states.index_select(0, batch.sources).float()
     with null_slot_kept(states):
-        for token in range(batch.span):
-            read[:, token] = _advance(state, terms.at(slice(None), token), into=state)
-            states[batch.targets[:, token]] = state.to(states.dtype)
+        for targets, updated in zip(batch.targets.unbind(1), _advance(state, terms, [state] * batch.span), strict=True):
+            states.index_copy_(0, targets, updated.to(states.dtype))
 
 
-def _in_place(states: Tensor, batch: Steps, terms: Terms, read: Tensor) -> None:
+def _in_place(states: Tensor, batch: Steps, terms: Terms) -> None:
     """One state after another, so that each stays in the processor's cache. Only a CPU can read the slots for free."""
     scratch = states.new_empty(states.shape[1:], dtype=torch.float32)
-    plan = zip(batch.sources.tolist(), batch.targets.tolist(), batch.live.sum(1).tolist(), strict=True)
-    for sequence, (source, targets, length) in enumerate(plan):
-        state = states[source]
-        for token, target in enumerate(targets[:length]):
-            updated = states[target] if target and states.dtype == scratch.dtype else scratch
-            read[sequence, token] = _advance(state, terms.at(sequence, token), into=updated)
-            state = updated
+    plan = zip(batch.sources.tolist(), batch.targets.tolist(), batch.live.sum(1).tolist(), *terms, strict=True)
+    for source, targets, length, *own in plan:
+        homes = [states[target] if target and states.dtype == scratch.dtype else scratch for target in targets[:length]]
+        updates = _advance(states[source], Terms(*own).with_probes(2 * length), homes)
+        for target, updated in zip(targets[:length], updates, strict=True):
             if target and updated is scratch:
                 states[target] = updated
 
 
-def _advance(state: Tensor, terms: Terms, into: Tensor) -> Tensor:
-    """Write the state after one more token, and return what q reads there."""
-    if state.dtype != into.dtype:
-        state = into.copy_(state)
-    torch.mul(state, terms.decay, out=into)
-    # One pass over the state answers both k and q; the update's share of the output is added after.
-    recalled, read = (terms.probes @ into.mT).unbind(-2)
-    update = (terms.v - recalled) * terms.beta
-    into.addcmul_(update[..., None], terms.probes[..., :1, :])
-    return read.addcmul(update, terms.overlap)
+def _advance(state: Tensor, terms: Terms, homes: list[Tensor]) -> Iterator[Tensor]:
+    """Write the state after each token to its home and yield it. Leave each q's output in `terms.answers`.
+
+    The state is multiplied with the probes only once. From then on, the answers that are still to be used decay and
+    are updated as the state is, which costs far less than reading it again.
+    """
+    probes, answers, *by_token = terms
+    pending = answers.transpose(-3, -2)
+    steps = zip(homes, *(term.unbind(-5) for term in by_token), strict=False)
+    for token, (home, k, v, decay, beta, overlaps) in enumerate(steps):
+        if state.dtype != home.dtype:
+            state = home.copy_(state)
+        state = torch.mul(state, decay, out=home)
+        if token == 0:
+            torch.matmul(probes, state.flatten(-3, -2).mT, out=answers.flatten(-2))
+        else:
+            pending, overlaps = pending[..., 2:, :].mul_(decay), overlaps[..., 2 * token :, :]
+        update = (v - pending[..., :1, :]).mul_(beta)
+        pending.addcmul_(overlaps, update)
+        yield state.addcmul_(update.mT, k)
