@@ -24,20 +24,28 @@ CACHE_BUSTER = 256 * 2**20
 
 def gpu_cases():
     """The shapes that the tiles were tuned on, then others."""
-    yield "tuned: 16 key heads, 32 value heads", QWEN, [[512], [8192], [1024] * 8, RAGGED], [1, 16, 64, 256], 4
-    prompts, batches = [[3000], [200] * 20, [4000, *[1] * 40]], [3, 12, 100]
-    yield "float32 state", replace(QWEN, state_dtype=torch.float32), prompts, batches, 4
-    yield "16 key heads, 48 value heads", replace(QWEN, heads=Heads(16, 128, 48, 128)), prompts, batches, 3
-    yield "4 key heads, 8 value heads", replace(QWEN, heads=Heads(4, 128, 8, 128)), prompts, batches, 4
+
+    def layer(keys, values, state_dtype=torch.bfloat16, dim=128):
+        title = f"{keys}/{values} heads of {dim}, {state_dtype}"
+        return title, replace(QWEN, heads=Heads(keys, dim, values, dim), state_dtype=state_dtype)
+
+    yield *layer(16, 32), [[512], [8192], [1024] * 8, RAGGED], [1, 4, 8, 12, 16, 64, 256], [1, 16, 64, 256], 4
+    prompts = [[3000], [200] * 20, [4000, *[1] * 40]]
+    for tuned in (layer(16, 32, torch.float32), layer(16, 48), layer(4, 8)):
+        yield *tuned, prompts, [3, 12, 100], [3, 100], 4
+    print("\nNot tuned on:")
+    prompts = [[300], [5000], [1500, 900, 70, 20]]
+    for other in (layer(16, 16), layer(2, 8), layer(8, 24, torch.float32), layer(8, 16, dim=64)):
+        yield *other, prompts, [2, 15, 90], [5, 90], 3
 
 
-def calls(layer, prompts, batches, span):
+def calls(layer, prompts, batches, speculating, span):
     for lengths in prompts:
         shape = f"{len(lengths)} x {lengths[0]}" if len(set(lengths)) == 1 else f"ragged, {sum(lengths)}"
         yield f"prefill {shape}", partial(layer.prefill, lengths)
     for batch in batches:
         yield f"decode {batch}", partial(layer.decode, batch)
-    for batch in batches:
+    for batch in speculating:
         yield f"speculate {batch} x {span}", partial(layer.speculate, [span] * batch, span)
 
 
@@ -86,13 +94,14 @@ def on_gpu():
     bandwidth = 2 * source.nbytes / gpu_microseconds([partial(torch.neg, source, out=copy)])
     print(f"{torch.cuda.get_device_name()}, {bandwidth / 1e6:.2f} TB/s measured; microseconds a layer")
     for title, *case in gpu_cases():
-        print(f"\n{title:40}{'floor':>8}{'ours':>8}   vLLM (its fused step)")
+        print(f"\n{title:40}{'floor':>8}{'ours':>8}    vLLM   gain at best   its fused step")
         for name, make in calls(*case):
             layers = layers_of(make)
             kernels = [ours, *upstream.KERNELS[layers[0].function.__name__]]
             mine, *theirs = (gpu_microseconds([kernel(call) for call in layers]) for kernel in kernels)
-            ratios = "".join(f"{other:8.1f} {other / mine:5.2f}x" for other in theirs)
-            print(f"{name:40}{least_bytes(layers[0]) / bandwidth:8.1f}{mine:8.1f}{ratios}", flush=True)
+            floor = least_bytes(layers[0]) / bandwidth
+            usual, *fused = (f"{other:8.1f} {other / mine:5.2f}x" for other in theirs)
+            print(f"{name:40}{floor:8.1f}{mine:8.1f}{usual}{theirs[0] / floor:7.2f}x", *fused, flush=True)
 
 
 def cpu_milliseconds(run):
@@ -114,7 +123,7 @@ def on_cpu():
     for heads in (qwen.heads, Heads(2, 32, 4, 32)):
         title = f"{heads.values} value heads of {heads.value_dim}"
         print(f"\n{title:40}{'floor':>8}{'ours':>8}{'loop':>8}    gain at best")
-        for name, make in calls(replace(qwen, heads=heads), [[512], [300, 130, 64, 17, 1]], [16, 64], 4):
+        for name, make in calls(replace(qwen, heads=heads), [[512], [300, 130, 64, 17, 1]], [16, 64], [16, 64], 4):
             call = make()
             mine = cpu_milliseconds(partial(call, path=graft_kernels.Path.PYTORCH))
             looped = cpu_milliseconds(partial(loop, call, call.cache.conv, call.cache.state))
