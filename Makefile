@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# vLLM, Ray, torch_npu and triton-ascend have no build for a newer Python.
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 

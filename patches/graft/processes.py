@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MAIN = ("__main__", "__mp_main__")
 _RAY_PREFIXES = "VLLM_RAY_EXTRA_ENV_VAR_PREFIXES_TO_COPY"
-_active: dict["Registry", None] = {}
+_active: dict[Registry, None] = {}
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,21 @@ class Address:
     size: int
 
     @classmethod
-    def of(cls, registry: "Registry") -> "Address":
+    def of(cls, registry: Registry) -> Address:
         home = getattr(sys.modules.get(registry.home), "__dict__", {})
         name = next((name for name, value in home.items() if value is registry), None)
         modules = [registry.home, *(patch.module for patch in registry.patches)]
         loaded = dict.fromkeys("__main__" if name in _MAIN else name for name in modules if name in sys.modules)
         return cls(name, tuple(loaded), len(registry.patches))
 
-    def find(self) -> "Registry | None":
+    def find(self) -> Registry | None:
         if self.name is None:
             return None
         home, *_ = map(imports.load, self.modules)
         return getattr(home, self.name, None)
 
 
-def pass_on(registry: "Registry") -> None:
+def pass_on(registry: Registry) -> None:
     _active[registry] = None
     # multiprocessing hands this mapping down to each child, and a spawned child unpickles it before its task.
     current_process()._config["graft"] = _ActiveRegistries()  # type: ignore[attr-defined]
@@ -50,7 +50,7 @@ def pass_on(registry: "Registry") -> None:
         os.environ[_RAY_PREFIXES] = f"{os.environ.get(_RAY_PREFIXES, '')},GRAFT_".lstrip(",")
 
 
-def withhold(registry: "Registry") -> None:
+def withhold(registry: Registry) -> None:
     _active.pop(registry, None)
 
 

@@ -33,7 +33,7 @@ def signature_of(function: Any, *, as_written: bool = False) -> Signature | None
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
         is_own = isinstance(function, FunctionType) and (as_written or not is_variadic(function))
         return inspect.signature(function, follow_wrapped=not is_own, **_SIGNATURE)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

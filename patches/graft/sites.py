@@ -18,7 +18,7 @@ from graft.targets import MISSING, Target, package_of, stored
 from graft.wrapping import wrapped
 
 _SPARE = "_unpatched"
-_editors: dict[FunctionType, "Site"] = {}
+_editors: dict[FunctionType, Site] = {}
 """Which site has changed a function's code. Another, by another name for it, could not undo its own edit alone."""
 
 

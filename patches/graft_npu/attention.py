@@ -25,11 +25,11 @@ class NpuAttentionBackend(AttentionBackend):
         return "CUSTOM"
 
     @staticmethod
-    def get_impl_cls() -> type["NpuAttention"]:
+    def get_impl_cls() -> type[NpuAttention]:
         return NpuAttention
 
     @staticmethod
-    def get_builder_cls() -> type["BatchBuilder"]:
+    def get_builder_cls() -> type[BatchBuilder]:
         return BatchBuilder
 
     @staticmethod

@@ -28,7 +28,7 @@ class NpuPlatform(Platform):
     # Configuration
 
     @classmethod
-    def apply_config_platform_defaults(cls, vllm_config: "VllmConfig") -> None:
+    def apply_config_platform_defaults(cls, vllm_config: VllmConfig) -> None:
         from vllm.config import CompilationMode, CUDAGraphMode
 
         support.check(vllm_config)
@@ -41,7 +41,7 @@ class NpuPlatform(Platform):
         vllm_config.kernel_config.enable_jit_warmup = False
 
     @classmethod
-    def check_and_update_config(cls, vllm_config: "VllmConfig") -> None:
+    def check_and_update_config(cls, vllm_config: VllmConfig) -> None:
         parallel = vllm_config.parallel_config
         parallel.disable_custom_all_reduce = True
         if parallel.worker_cls == "auto":
@@ -81,7 +81,7 @@ class NpuPlatform(Platform):
         import graft_npu.layers.norm  # noqa: F401
 
     @classmethod
-    def get_default_ir_op_priority(cls, vllm_config: "VllmConfig") -> "IrOpPriorityConfig":
+    def get_default_ir_op_priority(cls, vllm_config: VllmConfig) -> IrOpPriorityConfig:
         from vllm.config.kernel import IrOpPriorityConfig
 
         return IrOpPriorityConfig.with_default(

@@ -73,12 +73,12 @@ def _setting(key: str, value: object) -> tuple[str, Any]:
 def _check_template(name: str, template: str) -> None:
     try:
         template.format_map(dict.fromkeys(("from", "to", "to_sha"), ""))
-    except (LookupError, ValueError, AttributeError, TypeError):
+    except LookupError, ValueError, AttributeError, TypeError:
         raise BadInput(f"{name} may use only {{from}}, {{to}} and {{to_sha}}: {template!r}") from None
 
 
 def _check_guard(guard: str) -> None:
     try:
         ast.parse(guard.format(release="0.1.0"), mode="eval")
-    except (LookupError, ValueError, AttributeError, TypeError, SyntaxError):
+    except LookupError, ValueError, AttributeError, TypeError, SyntaxError:
         raise BadInput(f"guard must be a Python expression, with {{release}} for the version: {guard!r}") from None

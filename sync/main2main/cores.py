@@ -20,7 +20,9 @@ def available() -> int:
     return min(len(os.sched_getaffinity(0)), 8) if sys.platform == "linux" else 1
 
 
-def share(work: Callable[[Item], Result], items: Sequence[Item], *, meanwhile: Callable[[], None]) -> Iterator[Result]:
+def share[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], *, meanwhile: Callable[[], None]
+) -> Iterator[Result]:
     """The results in order. The first item is done here, after `meanwhile`, and each other one in a worker."""
     if len(items) < 2:
         meanwhile()

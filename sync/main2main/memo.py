@@ -36,7 +36,7 @@ class Memo:
         """None also for a damaged entry: zlib's checksum notices."""
         try:
             return pickle.loads(zlib.decompress((self._folder / key).read_bytes()))
-        except (OSError, zlib.error):
+        except OSError, zlib.error:
             return None
 
     def put(self, key: str, value: object) -> None:

@@ -17,5 +17,5 @@ class Plugin:
     def package(self) -> str:
         return PurePosixPath(self.package_dir).name
 
-    def with_files(self, changed: Mapping[str, bytes]) -> "Plugin":
+    def with_files(self, changed: Mapping[str, bytes]) -> Plugin:
         return replace(self, files={**self.files, **changed})

@@ -38,7 +38,7 @@ class Signature:
     parameters: tuple[Parameter, ...]
 
     @classmethod
-    def of(cls, arguments: ast.arguments) -> "Signature":
+    def of(cls, arguments: ast.arguments) -> Signature:
         def parameter(node: ast.arg, passing: Passing, default: ast.expr | None = None) -> Parameter:
             annotation = ast.unparse(node.annotation) if node.annotation else None
             return Parameter(node.arg, passing, annotation, ast.unparse(default) if default else None)
@@ -70,14 +70,14 @@ class Signature:
     def takes(self, passing: Passing) -> bool:
         return any(each.passing is passing for each in self.parameters)
 
-    def bound(self) -> "Signature":
+    def bound(self) -> Signature:
         """Without `self` or `cls`."""
         return Signature(self.parameters[1:]) if self.positional else self
 
-    def with_self(self) -> "Signature":
+    def with_self(self) -> Signature:
         return Signature((Parameter("self"), *self.parameters))
 
-    def without_self(self) -> "Signature":
+    def without_self(self) -> Signature:
         """For when it is not known whether this is a method."""
         return self.bound() if self.names[:1] in (["self"], ["cls"]) else self
 

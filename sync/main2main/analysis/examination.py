@@ -138,7 +138,7 @@ class Examination:
                         moves[problem.wanted or use.term] = problem.found
                     yield Verdict(file, locations, problem, cause)
 
-    def _explain(self, symptom: "_Symptom") -> tuple[Problem, Revision] | None:
+    def _explain(self, symptom: _Symptom) -> tuple[Problem, Revision] | None:
         """The problem in the light of the commit that brought it. None if that shows it to be harmless."""
         problem, case = symptom.problem, symptom.case
         at = self._blame.cause(symptom)

@@ -17,7 +17,7 @@ _IDENTITY = {"NAME": "main2main", "EMAIL": "main2main@noreply.invalid"}
 def open_checkout(plugin: Path) -> git.Repo:
     try:
         return git.Repo(plugin.resolve(), search_parent_directories=True, expand_vars=False)
-    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+    except git.InvalidGitRepositoryError, git.NoSuchPathError:
         raise BadInput(f"{plugin} is not in a git repository") from None
 
 

@@ -27,15 +27,15 @@ class Stamp:
     """A digest of all else that the sync depended on."""
 
     @staticmethod
-    def of(project: Project, *, base: str, head: str) -> "Stamp":
+    def of(project: Project, *, base: str, head: str) -> Stamp:
         return Stamp(project.start.id, project.target.id, head, digest(project, base))
 
     @staticmethod
-    def on(pull: PullRequest) -> "Stamp | None":
+    def on(pull: PullRequest) -> Stamp | None:
         found = _STAMP.search(pull.description.body)
         return Stamp(*found.groups()) if found else None
 
-    def after(self, outcome: Outcome) -> "Stamp":
+    def after(self, outcome: Outcome) -> Stamp:
         """That of a failed verification matches no run: the tests may pass next time."""
         return replace(self, inputs="failed") if outcome.failures else self
 

@@ -24,14 +24,14 @@ class _Declared(NamedTuple):
     reader: Annotations
 
     @classmethod
-    def of(cls, name: str, callee: Callee, world: World) -> "_Declared | None":
+    def of(cls, name: str, callee: Callee, world: World) -> _Declared | None:
         parameter = callee.signature.get(name)
         if parameter is None or parameter.annotation is None:
             return None
         home = next((each for each in callee.parts if isinstance(each, Class) and each.get(name)), callee.parts[0])
         return cls(ast.parse(parameter.annotation, mode="eval").body, Annotations(home, world))
 
-    def differs(self, other: "_Declared") -> bool:
+    def differs(self, other: _Declared) -> bool:
         return differ(self.reader.shapes(self.node) - NONE, other.reader.shapes(other.node) - NONE)
 
 

@@ -102,6 +102,6 @@ def parse(text: str) -> list[ast.stmt]:
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(("if 1:\n" if indented else "\n") + text).body
-    except (SyntaxError, ValueError, MemoryError):
+    except SyntaxError, ValueError, MemoryError:
         return []
     return body[0].body if indented and isinstance(body[0], ast.If) else body

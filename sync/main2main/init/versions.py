@@ -54,7 +54,7 @@ def _equality_tests(source: bytes) -> Iterator[str]:
     """The functions that tell whether vLLM's version is the one they are given."""
     try:
         statements = ast.parse(source).body if _NAMED_FOR_VERSIONS.search(source) else []
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return
     for function in statements:
         if isinstance(function, ast.FunctionDef) and "version" in function.name and len(function.args.args) == 1:

@@ -94,7 +94,7 @@ def _imports(guard: Guard, body: Sequence[ast.stmt]) -> Iterator[Import]:
 def _top_imports(code: str | bytes) -> Iterator[str]:
     try:
         body = ast.parse(code).body
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return
     for statement in body:
         if isinstance(statement, ast.Import):

@@ -24,6 +24,6 @@ def pins_when_written(project: Project, guard: Guard) -> set[str] | None:
             for commit in set(_BLAMED.findall(blame)):
                 content = repository.cat_file("blob", f"{commit}:./{pin.path}", stdout_as_string=False)
                 pins.add(replace(pin, content=content).revision.id)
-    except (git.GitCommandError, BadInput):  # no repository, lines that are not committed, or no pin back then
+    except git.GitCommandError, BadInput:  # no repository, lines that are not committed, or no pin back then
         return None
     return pins

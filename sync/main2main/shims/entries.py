@@ -24,7 +24,7 @@ class Open:
     why: str = field(default="", compare=False)
 
     @classmethod
-    def of(cls, item: OpenItem, since: Revision) -> "Open":
+    def of(cls, item: OpenItem, since: Revision) -> Open:
         finding, site = item.finding, item.finding.site
         what = site.file, site.scope, finding.kind, finding.symbol, finding.severity
         return cls(*what, since.id, key(finding)[-1], site.line, finding.message, item.why)

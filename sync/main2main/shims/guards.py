@@ -80,7 +80,7 @@ class Guard:
                 return {(scope, name) for scope, name in scopes if scope and inside.issuperset(bindings(scope)[name])}
         return set()
 
-    def leans_on(self, other: "Guard") -> bool:
+    def leans_on(self, other: Guard) -> bool:
         """Whether its code uses a name that only one answer of the other guard provides."""
         return self.source is other.source and any(
             (scope_of(self.source, use.id, use), use.id) in other.one_sided
@@ -105,7 +105,7 @@ def find_guards(job: Job, shims: Sequence[Shim]) -> list[Guard]:
     for path in paths:
         try:
             source = job.source(path)
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             continue
         nodes = [node for node in ast.walk(source.tree) if isinstance(node, ast.Call | ast.Compare | ast.Try)]
         tests = {node for node in nodes if _is_test(source, node) and not _is_asserted(source, node)}

@@ -51,7 +51,7 @@ class Ledger:
     def all(self, table: type[_E]) -> tuple[_E, ...]:
         return tuple(block.entry for block in self.blocks if isinstance(block.entry, table))
 
-    def plus(self, entries: Iterable[Entry]) -> "Ledger":
+    def plus(self, entries: Iterable[Entry]) -> Ledger:
         known = {block.entry for block in self.blocks}
         newline = "\r\n" if "\r\n" in self.blocks[0].text else "\n"
         added = [
@@ -63,7 +63,7 @@ class Ledger:
             added.insert(0, _Block(newline))
         return Ledger(self.path, (*self.blocks, *added))
 
-    def minus(self, entries: Iterable[Entry]) -> "Ledger":
+    def minus(self, entries: Iterable[Entry]) -> Ledger:
         gone = set(entries)
         return Ledger(self.path, tuple(block for block in self.blocks if block.entry not in gone))
 

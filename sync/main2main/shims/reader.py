@@ -15,7 +15,7 @@ class Reader(Job):
     """Shared with the readers of the edited plugin, since pruning goes over the files many times."""
 
     @classmethod
-    def of(cls, project: Project, revision: Revision) -> "Reader":
+    def of(cls, project: Project, revision: Revision) -> Reader:
         return cls(project.plugin, (), project.upstream, project.analyzer, revision, revision, None, None)
 
     def source(self, path: str) -> Source:
@@ -24,5 +24,5 @@ class Reader(Job):
             self.parsed[key] = Source(*key)
         return self.parsed[key]
 
-    def with_files(self, files: Mapping[str, bytes]) -> "Reader":
+    def with_files(self, files: Mapping[str, bytes]) -> Reader:
         return replace(self, plugin=self.plugin.with_files(files))

@@ -34,11 +34,11 @@ class Draft:
         files = {**self.changed, self.ledger.path: self.ledger.content}
         return {path: content for path, content in files.items() if content != read(path)}
 
-    def rewritten(self, end: Revision, done: Rewritten, ledger: Ledger) -> "Draft":
+    def rewritten(self, end: Revision, done: Rewritten, ledger: Ledger) -> Draft:
         """The draft of the step after this one."""
         return Draft(end, self.plugin, ledger.plus(done.shims), {}, done.edits, done.shims).with_files(done.files)
 
-    def with_files(self, files: Mapping[str, bytes | None]) -> "Draft":
+    def with_files(self, files: Mapping[str, bytes | None]) -> Draft:
         code = {path: content for path, content in files.items() if path.endswith(".py") and not path.startswith("../")}
         present = {path: content for path, content in {**self.plugin.files, **code}.items() if content is not None}
         return replace(self, plugin=replace(self.plugin, files=present), changed={**self.changed, **files})

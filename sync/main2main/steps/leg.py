@@ -20,7 +20,7 @@ class Leg:
     """
 
     def __init__(
-        self, analyzer: Analyzer, plugin: Plugin, way: Sequence[Revision], known: Iterable[Open], before: "Leg | None"
+        self, analyzer: Analyzer, plugin: Plugin, way: Sequence[Revision], known: Iterable[Open], before: Leg | None
     ) -> None:
         self.way = way
         self.last = len(way) - 1

@@ -24,7 +24,7 @@ class Pins:
         for glob in project.settings.pin_also:
             try:
                 paths = sorted(path.relative_to(root).as_posix() for path in root.glob(glob) if path.is_file())
-            except (NotImplementedError, ValueError):
+            except NotImplementedError, ValueError:
                 raise BadInput(f"pin-also takes globs relative to the plugin, not {glob!r}") from None
             paths = [path for path in paths if tracked is None or path in tracked]
             if not paths:

@@ -23,7 +23,7 @@ _FILE_HEADER = re.compile(r"^diff --git \S+ (\S+)\n(?:(?!@@|diff ).*\n)*", re.MU
 def open_repository(path: Path) -> git.Repo:
     try:
         repo = git.Repo(path.resolve(), expand_vars=False)
-    except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+    except git.InvalidGitRepositoryError, git.NoSuchPathError:
         raise BadInput(f"the upstream {path} is not a git clone, a git URL or `pypi`") from None
     # Naming the repository outright serves a bare one that has no config, and overrules the GIT_DIR of a git hook.
     repo.git = git.Git(repo.git_dir)

@@ -177,7 +177,7 @@ class Cataloguer:
     def _text(self, key: str) -> str:
         try:
             return importlib.util.decode_source(self._sources[key])
-        except (SyntaxError, ValueError):  # The scan reports it.
+        except SyntaxError, ValueError:  # The scan reports it.
             return ""
 
 

@@ -46,7 +46,7 @@ def scan(path: str, data: bytes, package: str) -> FileUses:
         return FileUses([], error=(error.lineno or 1, error.msg))
     except ValueError as error:
         return FileUses([], error=(1, str(error)))
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         return FileUses([], error=(1, "it is nested too deeply"))
     uses = [each for kind in found.uses.values() for each in kind.items()]
     return FileUses(uses, frozenset(found.words), frozenset(found.fields), frozenset(found.read))

@@ -47,7 +47,7 @@ def likeness(one: ast.AST, other: ast.AST) -> float:
     return (whole + 1.2) / 2.2 if first.partition(end)[0] == second.partition(end)[0] else whole
 
 
-def align(olds: Sequence[Node], news: Sequence[Node]) -> dict[Node, Node]:
+def align[Node: ast.AST](olds: Sequence[Node], news: Sequence[Node]) -> dict[Node, Node]:
     """The pairs, in order, that account for the most code. Long equal stretches are taken as read."""
     matcher = SequenceMatcher(None, [plain(each) for each in olds], [plain(each) for each in news], autojunk=False)
     pairs: dict[Node, Node] = {}
@@ -60,7 +60,7 @@ def align(olds: Sequence[Node], news: Sequence[Node]) -> dict[Node, Node]:
     return pairs
 
 
-def _most_alike(olds: Sequence[Node], news: Sequence[Node]) -> list[tuple[Node, Node]]:
+def _most_alike[Node: ast.AST](olds: Sequence[Node], news: Sequence[Node]) -> list[tuple[Node, Node]]:
     row: list[tuple[float, list[tuple[Node, Node]]]] = [(0, [])] * (len(news) + 1)
     for old in olds:
         above, row = row, row[:1]

@@ -23,7 +23,7 @@ class Import:
     alias: str | None = None
 
     @classmethod
-    def of(cls, source: Source, node: ast.alias) -> "Import":
+    def of(cls, source: Source, node: ast.alias) -> Import:
         statement = source.parent(node)
         if isinstance(statement, ast.ImportFrom):
             return cls(_module(source, statement), node.name, node.asname)

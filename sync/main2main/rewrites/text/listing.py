@@ -21,7 +21,7 @@ class Item:
     above: tuple[str, ...] = ()
     beside: str = ""
 
-    def spelled(self, code: str) -> "Item":
+    def spelled(self, code: str) -> Item:
         return replace(self, code=code)
 
 

@@ -24,7 +24,7 @@ class Splice:
     end: int
     text: str
 
-    def overlaps(self, other: "Splice") -> bool:
+    def overlaps(self, other: Splice) -> bool:
         """Text that is only inserted gets in the way of a replacement around it, not of one beside it."""
         return self.start < other.end and other.start < self.end
 
