@@ -1,5 +1,7 @@
 """Shapes, dtypes and devices are checked here, once, for every path. Values are not: the host would have to wait."""
 
+import functools
+
 import torch
 from torch import Tensor
 
@@ -17,13 +19,14 @@ def output(
     qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, batch: Batch, out: Tensor | None
 ) -> Tensor:
     """Check a call's arguments, and return the tensor that it writes."""
-    _expect("qkv", qkv, ("tokens", "channels"), FLOATS, qkv.device)
+    device = qkv.device
+    _expect("qkv", qkv, ("tokens", "channels"), FLOATS, device)
     tokens, channels = qkv.shape
-    _check_layer(weights, cache, channels, qkv.device)
+    _check_layer(weights, cache, channels, device)
     heads = cache.heads
-    _expect("a", a, (tokens, heads.values), FLOATS, qkv.device)
-    _expect("b", b, (tokens, heads.values), FLOATS, qkv.device)
-    span = _check_batch(batch, qkv.device)
+    _expect("a", a, (tokens, heads.values), FLOATS, device)
+    _expect("b", b, (tokens, heads.values), FLOATS, device)
+    span = _check_batch(batch, device)
     if cache.conv.shape[2] < weights.width - 2 + span:
         raise ValueError(
             f"cache.conv has {cache.conv.shape[2]} columns; a convolution of width {weights.width} "
@@ -31,7 +34,7 @@ def output(
         )
     if out is None:
         return qkv.new_zeros(tokens, heads.values, heads.value_dim)
-    _expect("out", out, (tokens, heads.values, heads.value_dim), (qkv.dtype,), qkv.device)
+    _expect("out", out, (tokens, heads.values, heads.value_dim), (qkv.dtype,), device)
     if not out.is_contiguous():
         raise ValueError(f"out must be contiguous, but has strides {out.stride()}")
     return out
@@ -80,12 +83,17 @@ def _check_batch(batch: Batch, device: torch.device) -> int:
 
 def _expect(name: str, tensor: Tensor, shape: Shape, dtypes: tuple[torch.dtype, ...], device: torch.device) -> None:
     found = tensor.shape
-    if found != shape and (
-        len(found) != len(shape)
-        or any(size != wanted and isinstance(wanted, int) for size, wanted in zip(found, shape, strict=True))
-    ):
+    if not _fits(found, shape):
         raise ValueError(f"{name} must have shape [{', '.join(map(str, shape))}], not {list(found)}")
     if tensor.dtype not in dtypes:
         raise ValueError(f"{name} must be {' or '.join(map(str, dtypes))}, not {tensor.dtype}")
     if tensor.device != device:
         raise ValueError(f"{name} is on {tensor.device}, but qkv is on {device}")
+
+
+@functools.lru_cache(maxsize=1024)
+def _fits(found: torch.Size, shape: Shape) -> bool:
+    """Every layer of a model asks the same."""
+    return len(found) == len(shape) and all(
+        size == wanted or isinstance(wanted, str) for size, wanted in zip(found, shape, strict=True)
+    )

@@ -76,6 +76,7 @@ def _fits_triton(cache: Cache, batch: Batch) -> bool:
     )
 
 
+@functools.cache
 def _triton() -> ModuleType:
     return importlib.import_module("graft_kernels.triton")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from torch import Tensor
@@ -39,7 +40,7 @@ class Cache:
     state: Tensor
     """`[slots, value_heads, value_dim, key_dim]`."""
 
-    @property
+    @cached_property
     def heads(self) -> "Heads":
         _, value_heads, value_dim, key_dim = self.state.shape
         return Heads((self.conv.shape[1] - value_heads * value_dim) // (2 * key_dim), key_dim, value_heads, value_dim)

@@ -25,13 +25,14 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
         blocks, dtype = count_blocks(tokens, sequences, tile.rows), qkv.dtype
     else:
         span, has_state, accepted = batch.span, None, batch.accepted
-        tile, blocks = target.conv_steps(triton.next_power_of_2(span)), sequences
+        tile, blocks = target.conv_steps(span), sequences
         # A key as wide as the state lies across the threads as the state's rows do.
         dtype = torch.promote_types(qkv.dtype, cache.state.dtype)
     qkv = qkv if qkv.stride(1) == 1 else qkv.contiguous()
     heads_a_tile = math.gcd(tile.heads, 2 * heads.keys, heads.values)
     mixed = qkv.new_empty(tokens, head_count, heads.key_dim, dtype=dtype)
-    g, beta = (qkv.new_empty(tokens, heads.values, dtype=torch.float32) for _ in range(2))
+    g = qkv.new_empty(tokens, heads.values, dtype=torch.float32)
+    beta = torch.empty_like(g)
     launch(
         _convolve, blocks * (head_count // heads_a_tile + 1), target, tile,
         qkv, qkv.stride(0), weights.conv.contiguous(), _dense(weights.conv_bias), mixed,
@@ -39,7 +40,7 @@ def convolve(qkv: Tensor, a: Tensor, b: Tensor, weights: Weights, cache: Cache, 
         a, *a.stride(), b, *b.stride(), _dense(weights.A_log), _dense(weights.dt_bias), weights.beta_scale, g, beta,
         sequences, batch.starts, batch.slots, batch.slots.stride(0), has_state, accepted, span,
         KEYS=heads.keys, VALUES=heads.values, DIM=heads.key_dim, EPSILON=NORM_EPSILON, BURST=tile.burst,
-        ROWS=tile.rows, HEADS=heads_a_tile, GATES=triton.next_power_of_2(heads.values),
+        ROWS=tile.rows, HEADS=heads_a_tile, GATES=tiles.power_of_2(heads.values),
         THREADS=target.warp and target.warp * tile.warps,
     )  # fmt: skip
     q, k, v = mixed.tensor_split([heads.keys, 2 * heads.keys], dim=1)

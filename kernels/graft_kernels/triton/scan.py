@@ -175,8 +175,9 @@ def _carry(
     decays += ((start // CHUNK + sequence) * VALUES + head) * CHUNK
     identity = (token[:, None] == token[None, :]).to(dtype)
     remains = tl.load(decays + begin * VALUES + (CHUNK - 1))
-    for chunk in tl.range(begin // CHUNK, tl.cdiv(stop, CHUNK), num_stages=STAGES):
-        first = chunk * CHUNK
+    # A loop that starts anywhere but at 0 spills registers on a GPU.
+    for passed in tl.range(0, stop - begin, CHUNK, num_stages=STAGES):
+        first = begin + passed
         row, live = start + first, token[:, None] < stop - first
         keys = tl.load(k + row * CHANNELS + key_tile, live, 0)
         values = tl.load(v + row * CHANNELS + value_tile, live & has_values, 0)

@@ -1,7 +1,8 @@
 """How each target divides the work."""
 
+import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 
@@ -75,7 +76,8 @@ class Hopper(Target):
         return Tile(rows=rows, heads=heads, burst=8, warps=1)
 
     def conv_steps(self, span: int) -> Tile:
-        return Tile(rows=span, heads=2, burst=min(span, 4), warps=1)
+        rows = power_of_2(span)
+        return Tile(rows=rows, heads=2, burst=min(rows, 4), warps=1)
 
     def scan(self, dtype: torch.dtype) -> Tile:
         return Tile(rows=32) if dtype == torch.float32 else Tile(rows=64, stages=3)
@@ -90,12 +92,7 @@ class Hopper(Target):
         return length if tokens > 2 * length else None
 
     def recurrent(self, rows: int, row_bytes: int, span: int) -> Tile:
-        def tile(size: int, early: int, lanes: int) -> Tile:
-            """A warp takes `size` bytes. `lanes` of its threads share a row, in pieces of 16 bytes."""
-            folds = max(row_bytes // (16 * lanes), 1)
-            band = 32 * 16 * folds // row_bytes
-            return Tile(rows=size // row_bytes, early=early // row_bytes, band=band, folds=folds, warps=1)
-
+        tile = functools.partial(_warp_tile, row_bytes)
         if span > 1:
             return tile(16 * row_bytes, 16 * row_bytes, lanes=max(row_bytes // 32, 8))
         # A small batch is done soonest if all its programs run at once, so it takes the first tile for which a
@@ -103,7 +100,7 @@ class Hopper(Target):
         share = rows * row_bytes / self.processors
         narrow, wide = tile(4 * KIB, 2 * KIB, lanes=8), tile(4 * KIB, 2 * KIB, lanes=16)
         if share <= 10 * 4 * KIB:
-            return replace(narrow, early=narrow.rows)
+            return tile(4 * KIB, 4 * KIB, lanes=8)
         if share <= 20 * 4 * KIB:
             return narrow
         if share <= 28 * 4 * KIB and wide.folds == 1:
@@ -113,3 +110,16 @@ class Hopper(Target):
 
 def target(device: torch.device) -> Target:
     return Hopper() if device.type == "cuda" else Target()
+
+
+def power_of_2(least: int) -> int:
+    """Triton's own takes microseconds on the host."""
+    return 1 << (least - 1).bit_length()
+
+
+@functools.cache
+def _warp_tile(row_bytes: int, size: int, early: int, lanes: int) -> Tile:
+    """A warp takes `size` bytes. `lanes` of its threads share a row, in pieces of 16 bytes."""
+    folds = max(row_bytes // (16 * lanes), 1)
+    band = 32 * 16 * folds // row_bytes
+    return Tile(rows=size // row_bytes, early=early // row_bytes, band=band, folds=folds, warps=1)
