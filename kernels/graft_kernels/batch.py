@@ -59,10 +59,9 @@ class Steps:
     @cached_property
     def live(self) -> Tensor:
         """`[sequences, span]`: is there a token to run?"""
-        live = self.slots[:, :1] > 0
         if self.starts is None:
-            return live
-        return live & (self.sources[:, None] > 0) & (self._rows < self.starts[1:, None])
+            return self.slots > 0
+        return (self.sources[:, None] > 0) & (self._rows < self.starts[1:, None])
 
     @cached_property
     def targets(self) -> Tensor:
@@ -78,10 +77,11 @@ class Steps:
 
     @cached_property
     def sources(self) -> Tensor:
-        """`[sequences]`: the slot that each sequence starts from."""
-        if self.accepted is None:
+        """`[sequences]`: the slot that each sequence starts from; the null slot if it is skipped."""
+        if self.starts is None:
             return self.targets[:, 0]
-        return self.slots.gather(1, self.resume)[:, 0].clamp(min=0).long()
+        runs = (self.slots[:, 0] > 0) & (self.starts.diff() > 0)
+        return self.slots.gather(1, self.resume)[:, 0].clamp(min=0).where(runs, 0).long()
 
     def spread(self, rows: Tensor) -> Tensor:
         """`[tokens, ...]` as `[sequences * span, ...]`, with anything where there is no token."""

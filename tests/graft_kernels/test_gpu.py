@@ -26,9 +26,19 @@ CALLS = {
 @pytest.mark.parametrize("state_dtype", [torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize("kind", CALLS)
 def test_our_error_is_no_larger_than_vllms(kind, state_dtype, decay):
+    assert_no_worse_than_vllm(CALLS[kind](replace(QWEN, state_dtype=state_dtype, decay=decay)))
+
+
+@pytest.mark.parametrize("kind", ["prefill", "cut prefill"])
+def test_nor_is_it_where_memory_is_long(kind):
+    call = CALLS[kind](replace(QWEN, state_dtype=torch.float32, decay=5e-6))
+    call.b.sub_(8)
+    assert_no_worse_than_vllm(call)
+
+
+def assert_no_worse_than_vllm(call):
     from tests.graft_kernels import upstream
 
-    call = CALLS[kind](replace(QWEN, state_dtype=state_dtype, decay=decay))
     expected, theirs = recurrence(call), call.copy()
     their_out = upstream.KERNELS[call.function.__name__][0](theirs)()
     assert error(call(), expected.out) <= error(their_out, expected.out) < 0.02
@@ -73,3 +83,25 @@ def test_full_batches_give_the_same_bits_every_time(kind):
         assert torch.equal(again(), out)
         assert torch.equal(again.cache.state, first.cache.state)
         assert torch.equal(again.cache.conv, first.cache.conv)
+
+
+@pytest.mark.parametrize("heads", [QWEN.heads, SHARD], ids=["whole", "cut"])
+def test_calls_in_a_row_see_each_others_states(heads):
+    # Nothing lies between the calls, so only our own waits keep one's early loads behind the other's stores.
+    layer = replace(QWEN, heads=heads)
+    step = layer.speculate([4, 4], 4, slots=[[1, 2, 3, 4], [5, 6, 7, 8]], accepted=[1, 1])
+    prompt, token = layer.prefill([3000, 64], slots=[1, 5]), layer.decode(2, slots=[1, 5])
+    calls = [prompt, prompt, *[token] * 20, step, step, token, prompt]
+
+    together, apart = step.copy().cache, step.copy().cache
+    expected = []
+    for call in calls:
+        expected.append(replace(call, cache=apart)())
+        torch.cuda.synchronize()
+    found, graph = [torch.zeros_like(out) for out in expected], torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for call, out in zip(calls, found, strict=True):
+            replace(call, cache=together)(out=out)
+    graph.replay()
+    assert [torch.equal(*outs) for outs in zip(found, expected, strict=True)] == [True] * len(calls)
+    assert torch.equal(together.state, apart.state)

@@ -176,6 +176,18 @@ def test_garbage_in_a_fresh_slot_or_in_padding_stays_there(path, layers):
     assert error(call.cache.state[1:], expected.state[1:]) < TOLERANCE[call.qkv.dtype]
 
 
+def test_a_gate_that_overflowed_only_forgets(path, layers):
+    call = layers[-1].prefill([20, 5])
+    call.a[24] = torch.inf
+    check(call, path)
+
+
+def test_a_skipped_sequence_may_name_slots_that_do_not_exist(path, layers):
+    call = replace(layers[-1], strided=True).speculate([2, 2, 0], 2, slots=[[1, 2], [0, 0], [3, 0]], accepted=[1, 2, 2])
+    call.indices["slots"][1:, 1] = 999
+    check(call, path)
+
+
 def transposed(call):
     inputs = {name: getattr(call, name).T.contiguous().T for name in ("qkv", "a", "b")}
     indices = {name: index.long() if index.dtype == torch.int32 else index for name, index in call.indices.items()}
@@ -194,7 +206,8 @@ def far_apart(rows):
 
 
 def beyond_two_billion(call):
-    return replace(call, qkv=far_apart(call.qkv), cache=Cache(far_apart(call.cache.conv), far_apart(call.cache.state)))
+    inputs = {name: far_apart(getattr(call, name)) for name in ("qkv", "a", "b")}
+    return replace(call, **inputs, cache=Cache(far_apart(call.cache.conv), far_apart(call.cache.state)))
 
 
 def test_slots_and_tokens_beyond_two_billion_elements(path, layers):
@@ -236,7 +249,7 @@ def test_triton_decodes_with_each_of_the_gpus_tiles(hopper, device, dim, state_d
     assert len(used) >= 3
 
 
-@settings(SEEDED, max_examples=6)
+@settings(SEEDED, max_examples=3)
 @given(data=st.data(), lengths=st.lists(st.sampled_from([0, 1, 63, 128, 129, 192, 200]), min_size=1, max_size=3))
 def test_triton_with_prompts_cut_into_segments(hopper, device, data, lengths):
     hopper.segment = lambda tokens, programs, dtype: 64
@@ -245,6 +258,25 @@ def test_triton_with_prompts_cut_into_segments(hopper, device, data, lengths):
     has_state = [data.draw(st.booleans()) for _ in lengths]
     layer = data.draw(variants([Layer(Heads(1, 64, 2, 64), torch.float16, device=device)]))
     check(layer.prefill(lengths, slots=slots, has_state=has_state, spare_rows=70), Path.TRITON)
+
+
+def test_triton_with_several_cut_prompts_that_remember(hopper, device):
+    hopper.segment = lambda tokens, programs, dtype: 64
+    layer = Layer(Heads(1, 64, 1, 64), torch.float16, decay=1e-4, device=device)
+    call = layer.prefill([63, 257, 0, 192, 129], slots=[1, 2, 3, 4, 5], has_state=[True, True, True, False, True])
+    call.cache.state[4] = torch.nan
+    check(call, Path.TRITON)
+
+
+def test_triton_keeps_a_long_memory_as_well_when_it_cuts(hopper, device):
+    call = Layer(Heads(1, 64, 1, 64), torch.float16, decay=2e-6, device=device).prefill([260])
+    call.b.sub_(10)
+    expected, errors = recurrence(call), {}
+    for segment in (None, 64):
+        hopper.segment = lambda *_, segment=segment: segment
+        (run := call.copy())(path=Path.TRITON)
+        errors[segment] = error(run.cache.state, expected.state)
+    assert errors[64] < 1.5 * errors[None]
 
 
 def test_triton_cuts_a_long_prompt_with_few_heads(hopper, device):

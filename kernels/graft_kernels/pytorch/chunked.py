@@ -17,7 +17,7 @@ LEAST_DECAY = 1e-17
 
 
 def chunked_rule(tokens: Tokens, cache: Cache, batch: Prompts, out: Tensor) -> None:
-    # Here the host waits, once.
+    # Here the host waits.
     lengths, has_state = torch.stack([batch.lengths * batch.live, batch.has_state.to(batch.starts.dtype)]).tolist()
     # Longest first, so that the sequences still running are always a prefix.
     running = sorted((i for i, length in enumerate(lengths) if length), key=lengths.__getitem__, reverse=True)
@@ -55,7 +55,7 @@ def _run(tokens: Tokens, heads: Heads, state: Tensor, rows: Tensor, lasts: Tenso
         part.index_select(0, taken).float().view(*rows.shape, heads.keys, -1, *part.shape[2:]).movedim(2, 4)
         for part in tokens
     )
-    read = _advance(state.flatten(0, 1), q, k, v, g * live, beta * live, heads.scale)
+    read = _advance(state.flatten(0, 1), q, k, v, g.where(live, 0), beta * live, heads.scale)
     read = read.movedim(4, 2).reshape(-1, heads.values, heads.value_dim).to(out.dtype)
     # A repeat writes its original's output. Its own may differ in the last bit, and either write could win.
     originals = torch.arange(len(taken), device=out.device) + taken - rows.flatten()

@@ -75,6 +75,9 @@ def _advance(state: Tensor, terms: Terms, homes: list[Tensor]) -> Iterator[Tenso
 
     The state is multiplied with the probes only once. From then on, the answers that are still to be used decay and
     are updated as the state is, which costs far less than reading it again.
+
+    The terms may lack the sequence axis, so axes count from the end. `pending` is `[..., probe, value_dim]` for each
+    value head, and drops a token's two probes when the next token begins.
     """
     probes, answers, *by_token = terms
     pending = answers.transpose(-3, -2)

@@ -68,6 +68,7 @@ def _convolve(
     """
     # The rule reads indices and states as soon as it starts, so all earlier work must be done before it may.
     await_earlier(OVERLAP)
+    # Prefill was timed no faster for starting the next launch early.
     admit_next(OVERLAP and has_state is None)
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
     PARTS: tl.constexpr = CHANNELS // (HEADS * DIM) + 1
@@ -168,8 +169,9 @@ def _gate(
 ):  # fmt: skip
     token, head = tl.arange(0, ROWS)[:, None], tl.arange(0, GATES)[None, :]
     live = (token < count) & (head < VALUES)
-    step = tl.load(a + token * a_row + head * a_head, live, 0).to(tl.float32)
-    strength = tl.load(b + token * b_row + head * b_head, live, 0).to(tl.float32)
+    row, column = token.to(tl.int64), head.to(tl.int64)
+    step = tl.load(a + row * a_row + column * a_head, live, 0).to(tl.float32)
+    strength = tl.load(b + row * b_row + column * b_head, live, 0).to(tl.float32)
     log_rate = tl.load(A_log + head, head < VALUES, 0).to(tl.float32)
     step += tl.load(dt_bias + head, head < VALUES, 0).to(tl.float32)
     softplus = tl.where(step > 20, step, tl.log(1 + tl.exp(step)))

@@ -1,5 +1,9 @@
 # mypy: disable-error-code="no-untyped-def"
-"""What happens before what on a GPU. Other targets compile none of this."""
+"""What happens before what on a GPU. Other targets compile none of this.
+
+A kernel may start while the one before it still runs. Until `await_earlier` it writes nothing, and reads only what was
+there before the call. The convolution comes first in a call, and waits before anything else.
+"""
 
 import triton
 import triton.language as tl

@@ -4,6 +4,9 @@
 A long prompt with few heads would leave most of a device idle, so it is cut into segments. Whatever state enters a
 segment leaves it as `state @ gain + offset`. A first launch finds these two for all segments at once; in the second,
 each segment reaches its own start through those before it.
+
+Where memory is long, a gain is nearly the identity, and rounding it would lose a weak decay altogether. Its diagonal is
+therefore kept apart, in float32.
 """
 
 import triton
@@ -32,11 +35,11 @@ def chunked_rule(tokens: Tokens, cache: Cache, batch: Prompts, out: Tensor) -> N
         "KEYS": heads.keys, "VALUES": heads.values, "DIM": heads.key_dim, "CHUNK": tiles.CHUNK, "ROWS": rows,
         "STAGES": tile.stages, "PRODUCTS": target.float32_products,
     }  # fmt: skip
-    cuts, summaries = 0, (None, None, None)
+    cuts, summaries = 0, (None, None, None, None)
     if segment := target.segment(len(out), parts, out.dtype):
         cuts = triton.cdiv(len(out), segment)
         shape = (cuts, *cache.state.shape[1:])
-        summaries = (out.new_empty(shape), *tokens.g.new_empty(2, *shape))
+        summaries = (out.new_empty(shape), tokens.g.new_empty(shape[:-1]), *tokens.g.new_empty(2, *shape))
         launch(_summarise, cuts * 2 * parts, target, tile, *shared, segment, *summaries, **constants)
     launch(
         _scan, (cuts + sequences) * parts, target, tile,
@@ -48,7 +51,7 @@ def chunked_rule(tokens: Tokens, cache: Cache, batch: Prompts, out: Tensor) -> N
 def _scan(
     first_program,
     q, k, v, to_output, to_state, decays, cache, slot_count, cache_slot,
-    sequences, starts, slots, slot_stride, has_state, segment, gains, offsets, initial, cuts, out,
+    sequences, starts, slots, slot_stride, has_state, segment, gains, diagonals, offsets, initial, cuts, out,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, SCALE: tl.constexpr, CHUNK: tl.constexpr,
     ROWS: tl.constexpr, STAGES: tl.constexpr, PRODUCTS: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
@@ -60,7 +63,7 @@ def _scan(
     PARTS: tl.constexpr = VALUES * DIM // ROWS
     program = first_program + tl.program_id(0)
     block, part = program // PARTS, program % PARTS
-    sequence, first = block - cuts, block * 0
+    sequence, first = block - cuts, tl.zeros_like(block)
     if segment is not None:  # noqa: SIM102
         if block < cuts:
             sequence, first = _find_segment(starts, sequences, block, segment)
@@ -69,7 +72,9 @@ def _scan(
     slot = tl.load(slots + sequence * slot_stride).to(tl.int64)
     stop = length
     if segment is not None:
-        stop = tl.minimum(length, tl.where(_is_cut(length, segment), first + segment, (first == 0) * length))
+        # A sequence that is not cut is left whole to the block that starts it.
+        uncut_stop = tl.where(first == 0, length, 0)
+        stop = tl.where(_is_cut(length, segment), tl.minimum(first + segment, length), uncut_stop)
     if ~((first < stop) & is_real(slot, slot_count)):
         await_earlier(OVERLAP)
         return
@@ -84,8 +89,9 @@ def _scan(
             state = tl.load(initial + earliest * (VALUES * DIM * DIM) + place)
             for cut in tl.range(earliest, earliest + first // segment, num_stages=STAGES):
                 gain = tl.load(gains + (cut * VALUES + head) * (DIM * DIM) + dim[:, None] * DIM + dim[None, :])
+                diagonal = tl.load(diagonals + (cut * VALUES + head) * DIM + dim[None, :])
                 offset = tl.load(offsets + cut * (VALUES * DIM * DIM) + place)
-                state = tl.dot(state.to(gain.dtype), gain, offset, input_precision=PRODUCTS)
+                state = tl.dot(state.to(gain.dtype), gain, state * diagonal + offset, input_precision=PRODUCTS)
     state = _carry(
         state, q, k, v, to_output, to_state, decays, out, sequence, start, first, stop, head, value, True,
         KEYS, VALUES, DIM, SCALE, CHUNK, STAGES, PRODUCTS,
@@ -97,7 +103,7 @@ def _scan(
 def _summarise(
     first_program,
     q, k, v, to_output, to_state, decays, cache, slot_count, cache_slot,
-    sequences, starts, slots, slot_stride, has_state, segment, gains, offsets, initial,
+    sequences, starts, slots, slot_stride, has_state, segment, gains, diagonals, offsets, initial,
     KEYS: tl.constexpr, VALUES: tl.constexpr, DIM: tl.constexpr, CHUNK: tl.constexpr,
     ROWS: tl.constexpr, STAGES: tl.constexpr, PRODUCTS: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
@@ -118,7 +124,7 @@ def _summarise(
     if (first == 0) & is_offset:
         # The last segment replaces the slot's state, perhaps before the others have started.
         tl.store(initial + summary, _initial(cache + slot * cache_slot + place, has_state + sequence))
-    state = ((value[:, None] % DIM == place % DIM) & ~is_offset).to(tl.float32)
+    state = (_on_diagonal(value, DIM) & ~is_offset).to(tl.float32)
     state = _carry(
         state, q, k, v, to_output, to_state, decays, None, sequence, start, first, first + segment, head, value,
         is_offset, KEYS, VALUES, DIM, None, CHUNK, STAGES, PRODUCTS,
@@ -126,12 +132,14 @@ def _summarise(
     if is_offset:
         tl.store(offsets + summary, state)
     else:
-        tl.store(gains + summary, state)
+        on_diagonal = _on_diagonal(value, DIM)
+        tl.store(diagonals + cut * (VALUES * DIM) + value, tl.sum(tl.where(on_diagonal, state, 0), 1))
+        tl.store(gains + summary, tl.where(on_diagonal, 0, state))
 
 
 @triton.jit
 def _find_segment(starts, sequences, cut, segment):
-    """Each whole segment holds just one row that is a multiple of its length, and is known by that row."""
+    """Of the batch's rows 0, `segment`, `2 * segment` and so on, each whole segment holds one, and is known by it."""
     sequence, position = find_row(starts, sequences, cut * segment)
     return sequence, position // segment * segment
 
@@ -147,6 +155,11 @@ def _rows(part, DIM: tl.constexpr, ROWS: tl.constexpr):
     """A part's head, its rows among those of all heads, and its elements' places in a slot."""
     value = part * ROWS + tl.arange(0, ROWS)
     return part // (DIM // ROWS), value, value[:, None] * DIM + tl.arange(0, DIM)[None, :]
+
+
+@triton.jit
+def _on_diagonal(value, DIM: tl.constexpr):
+    return value[:, None] % DIM == tl.arange(0, DIM)[None, :]
 
 
 @triton.jit

@@ -99,6 +99,7 @@ class Hopper(Target):
         # processor has the registers. Only the smallest batches ask for everything early.
         share = rows * row_bytes / self.processors
         narrow, wide = tile(4 * KIB, 2 * KIB, lanes=8), tile(4 * KIB, 2 * KIB, lanes=16)
+        # Each bound is the programs that a processor holds at once, times the bytes of one.
         if share <= 10 * 4 * KIB:
             return tile(4 * KIB, 4 * KIB, lanes=8)
         if share <= 20 * 4 * KIB:
