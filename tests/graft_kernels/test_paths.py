@@ -270,7 +270,7 @@ def test_triton_with_several_cut_prompts_that_remember(hopper, device):
 
 def test_triton_keeps_a_long_memory_as_well_when_it_cuts(hopper, device):
     call = Layer(Heads(1, 64, 1, 64), torch.float16, decay=2e-6, device=device).prefill([260])
-    call.b.sub_(10)
+    call.b.sub_(7)  # With weaker updates still, both errors would be float32's last bits.
     expected, errors = recurrence(call), {}
     for segment in (None, 64):
         hopper.segment = lambda *_, segment=segment: segment
