@@ -29,7 +29,7 @@ CASES = [  # vllm-ascend, and the vLLM range
 ]
 ROUNDS = 3
 BIN = Path(sys.executable).parent
-Commands = Sequence[Sequence[str | Path]]
+type Commands = Sequence[Sequence[str | Path]]
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ import vllm
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT_TOKENS, NEW_TOKENS, REPEATS = 32, 48, 3
 
-Generate = Callable[[int], object]
+type Generate = Callable[[int], object]
 
 
 def seconds(generate: Generate, tokens: int) -> float:

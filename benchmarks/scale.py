@@ -19,7 +19,7 @@ from main2main.settings import FORMATS
 USUAL = {"MODULES": 3000, "PLUGIN_FILES": 300, "COMMITS": 250, "AFFECTING": 10}
 TENFOLD = {"plugin": "PLUGIN_FILES", "range": "COMMITS", "findings": "AFFECTING"}
 PATCHES = 200
-Column = dict[str, Cost]
+type Column = dict[str, Cost]
 
 
 def generate(folder: Path, size: Mapping[str, int]) -> tuple[Path, Path]:

@@ -1,12 +1,11 @@
 """Take the function out of a staticmethod, classmethod or property, and put another in its place."""
 
-import sys
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from types import MethodType
 from typing import Any
 
-Repack = Callable[[Any], Any]
+type Repack = Callable[[Any], Any]
 
 
 def unpack(value: Any) -> tuple[Any, Repack]:
@@ -29,9 +28,8 @@ def unpack(value: Any) -> tuple[Any, Repack]:
 
 def binds(value: object) -> bool:
     """Whether, as an attribute of a class, it is told which instance it was reached through."""
-    if isinstance(value, MethodType) or (isinstance(value, partial) and sys.version_info < (3, 14)):
-        return False  # though some versions of Python give these a `__get__`
-    return hasattr(value.__class__, "__get__")
+    # A bound method has a `__get__`, which gives the method itself.
+    return not isinstance(value, MethodType) and hasattr(value.__class__, "__get__")
 
 
 def is_property(value: object) -> bool:

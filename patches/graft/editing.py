@@ -105,7 +105,7 @@ def _same(a: Any, b: Any) -> bool:
         return False
     if isinstance(a, ast.AST):
         return all(_same(getattr(a, field), getattr(b, field)) for field in a._fields if field != "ctx")
-    return len(a) == len(b) and all(map(_same, a, b)) if isinstance(a, list) else bool(a == b)
+    return len(a) == len(b) and all(map(_same, a, b, strict=True)) if isinstance(a, list) else bool(a == b)
 
 
 def _occurrences(old: list[ast.stmt], function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[list[Any]]:
@@ -143,7 +143,7 @@ def _in_line_with(lead: str, statements: str) -> str:
     in_strings = {
         line
         for node in ast.walk(ast.parse(statements))
-        if isinstance(node, ast.Constant | ast.JoinedStr)
+        if isinstance(node, ast.Constant | ast.JoinedStr | ast.TemplateStr)
         for line in range(node.lineno, node.end_lineno or 0)
     }
     return "\n".join(line if i in in_strings else lead + line for i, line in enumerate(statements.split("\n"))).lstrip()
@@ -178,7 +178,7 @@ def _enclosed(module: ast.Module, free: tuple[str, ...]) -> ast.Module:
     declarations += [] if "__class__" in free else [ast.Global(["__class__"])]
     position = 0 if ast.get_docstring(function, clean=False) is None else 1
     function.body[position:position] = [ast.copy_location(node, function) for node in declarations]
-    vars(function)["type_params"] = []  # those that the body uses are among the free names
+    function.type_params = []  # those that the body uses are among the free names
     own_name = "pass" if function.name in free else f"global {function.name}"
     scope: Any = ast.parse(f"def _graft_scope({', '.join(free)}): {own_name}").body[0]
     scope.body += module.body

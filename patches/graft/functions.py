@@ -11,10 +11,10 @@ from typing import Any
 _MANAGERS: list[Any] = [contextmanager, asynccontextmanager]
 _FILLED = "_graft_original"  # a name that no caller passes
 _NAMES_A_LOCAL = {*dis.haslocal, *dis.hasfree}
-# From Python 3.13 on, an instruction such as LOAD_FAST_LOAD_FAST names two locals, in four bits each.
+# An instruction such as LOAD_FAST_LOAD_FAST names two locals, in four bits each.
 _NAMES_TWO = {opcode for opcode in _NAMES_A_LOCAL if dis.opname[opcode].count("FAST") == 2}
 # Bytecode changes with each Python. On one that this was not tested on, no local is renumbered.
-_MOST_PARAMETERS = 16 if sys.version_info < (3, 15) else 1
+_MOST_PARAMETERS = 16 if sys.version_info < (3, 16) else 1
 
 
 def duplicate(function: FunctionType) -> FunctionType:

@@ -13,7 +13,7 @@ from threading import get_ident
 from types import ModuleType
 from typing import Any
 
-Watcher = Callable[[str], None]
+type Watcher = Callable[[str], None]
 
 _watchers: dict[str, list[Watcher]] = {}
 _finishing: dict[str, int] = {}

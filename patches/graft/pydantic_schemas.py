@@ -21,7 +21,7 @@ _NODES = {dict, list, tuple}
 _DATA = {"metadata", "config", "default", "expected", "members"}
 """The keys of a schema that hold no further schema."""
 
-Swaps = dict[Any, list[tuple[object, object]]]
+type Swaps = dict[Any, list[tuple[object, object]]]
 """The classes that have changed, each with the old and the new function of the validators that did."""
 
 
@@ -160,7 +160,7 @@ def _substitute(annotation: Any, successors: Mapping[int, type]) -> Any:
     if isinstance(annotation, type) or not isinstance(old := getattr(annotation, "__args__", None), tuple):
         return successors.get(id(annotation), annotation)
     new = tuple(_substitute(argument, successors) for argument in old)
-    if all(map(operator.is_, old, new)):
+    if all(map(operator.is_, old, new, strict=True)):
         return annotation
     if isinstance(annotation, UnionType):
         return reduce(operator.or_, new)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any, NoReturn, TypeVar, Unpack, overload
+from typing import Any, NoReturn, Unpack, overload
 
 from graft import imports, ledger
 from graft.editing import Edit
@@ -17,8 +17,7 @@ from graft.errors import PatchError, Refusal, explain
 from graft.patch import Action, Patch, State, Status, Terms
 from graft.targets import MISSING, Target, package_of
 
-T = TypeVar("T")
-Standing = tuple[State, str]
+type Standing = tuple[State, str]
 
 _INACTIVE = State.PENDING, "not active in this process"
 _UNIMPORTED = State.PENDING, "its module is not imported yet"
@@ -64,18 +63,18 @@ class Registry:
         return list(self._standing)
 
     @overload
-    def replace(self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
+    def replace[T](self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
     @overload
     def replace(self, target: str, *, by: object, **terms: Unpack[Terms]) -> None: ...
-    def replace(self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
+    def replace[T](self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
         """Put the decorated object, or `by`, in the target's place. A `by` of "module:name" is imported when needed."""
         return self._declare(Action.REPLACE, target, by, terms)
 
     @overload
-    def wrap(self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
+    def wrap[T](self, target: str, **terms: Unpack[Terms]) -> Callable[[T], T]: ...
     @overload
     def wrap(self, target: str, *, by: object, **terms: Unpack[Terms]) -> None: ...
-    def wrap(self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
+    def wrap[T](self, target: str, *, by: object = MISSING, **terms: Unpack[Terms]) -> Callable[[T], T] | None:
         """Send the target's calls through the decorated function, or `by`, which gets the original first."""
         return self._declare(Action.WRAP, target, by, terms)
 
@@ -139,7 +138,7 @@ class Registry:
         finally:
             Registry._tolerant = False
 
-    def _declare(self, action: Action, target: str, by: object, terms: Terms) -> Callable[[T], T] | None:
+    def _declare[T](self, action: Action, target: str, by: object, terms: Terms) -> Callable[[T], T] | None:
         module, place = _caller()
         try:
             bare = Patch.declare(action, target, terms, self.upstream, module, place)

@@ -1,7 +1,7 @@
 """Whether one callable can stand in for another."""
 
 import inspect
-import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Iterator
 from inspect import Parameter, Signature
 from types import FunctionType
@@ -12,17 +12,10 @@ from graft.errors import Refusal
 
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
-# Python 3.14 evaluates annotations on demand, and they may name what only a type checker imports.
-_SIGNATURE: dict[str, Any] = {}
-_ANNOTATIONS: dict[str, Any] = {}
-if sys.version_info >= (3, 14):
-    from annotationlib import Format
-
-    _SIGNATURE["annotation_format"] = _ANNOTATIONS["format"] = Format.FORWARDREF
-
 
 def annotations_of(definition: Any) -> dict[str, Any]:
-    return inspect.get_annotations(definition, **_ANNOTATIONS) if callable(definition) else {}
+    """Annotations are evaluated on demand, and may name what only a type checker imports."""
+    return get_annotations(definition, format=Format.FORWARDREF) if callable(definition) else {}
 
 
 def signature_of(function: Any, *, as_written: bool = False) -> Signature | None:
@@ -32,7 +25,7 @@ def signature_of(function: Any, *, as_written: bool = False) -> Signature | None
     try:
         # `functools.wraps` lends a function another's signature, which is true only of one that passes anything on.
         is_own = isinstance(function, FunctionType) and (as_written or not is_variadic(function))
-        return inspect.signature(function, follow_wrapped=not is_own, **_SIGNATURE)
+        return inspect.signature(function, follow_wrapped=not is_own, annotation_format=Format.FORWARDREF)
     except TypeError, ValueError:
         return None
 

@@ -23,6 +23,9 @@ from graft import PatchError
         ("a = 1\nb = 2\nreturn a + b", "\n  a = 1\n  b = 2\n", "a = b = 5", 10),
         ("if n: return 1", "return 1", "return 2", 2),
         ("if n:\n    n = 0\nreturn n", "if n:\n    n = 0", "if n:\n    n = '''a\nb'''", "a\nb"),
+        ("if n:\n    n = 0\nreturn n", "n = 0", "n = t'''{n}\nb'''.strings", ("", "\nb")),
+        ("return t'<{n}>'.values", "n", "n + 1", (21,)),
+        ("try: int('')\nexcept KeyError, TypeError: return 1", "TypeError", "ValueError", 1),
         ("if not n:\n    n = 0\nelif n:\n    n = 1\nreturn n", "n = 1", "n = 2", 2),
         ("def inner(): return n\nreturn inner()", "return n", "return -n", -20),
         ("return n if n < 20 else 0", "0", "f(n - 1)", 19),
@@ -160,3 +163,19 @@ def test_source_that_is_missing_or_has_changed_is_not_edited(world, patches):
     assert "is not the source of the function that runs" in reasons[0]
     assert "has no `def` in a source file" in reasons[1]
     assert "only a function written in Python" in reasons[2]
+
+
+def test_generic_functions_are_edited(world, patches, start):
+    world.write(
+        "up.m",
+        """
+        def f[T](x: T) -> T: return T.__name__, 1
+        def g[T](x: T) -> T: return 1
+        class C[T]:
+            def f[U](self, x: U = lambda: 0) -> T: return T.__name__, U.__name__, 1
+        """,
+    )
+    for name in ("f", "g", "C.f"):
+        patches.edit(f"up.m:{name}", old="1", new="2", why="test")
+    m = start("up.m")
+    assert (m.f(0), m.g(0), m.C().f()) == (("T", 2), 2, ("T", "U", 2))

@@ -152,7 +152,8 @@ def test_importing_graft_is_light_hooks_nothing_and_needs_no_fork(world, module)
         del os.fork, os.register_at_fork  # as on Windows
         modules, finders = set(sys.modules), list(sys.meta_path)
         import {module}
-        print({{name.partition(".")[0] for name in sys.modules.keys() - modules}} - sys.stdlib_module_names)
+        standard = sys.stdlib_module_names | {{"_missing_stdlib_info"}}  # which Python 3.15 leaves off its own list
+        print({{name.partition(".")[0] for name in sys.modules.keys() - modules}} - standard)
         assert sys.meta_path == finders
     """
     assert world.run(script).stdout == "{'graft'}\n"

@@ -334,3 +334,31 @@ def test_has_does_not_take_a_broken_module_for_a_missing_one(world):
         graft.has("up.broken:f")
     with pytest.raises(ValueError, match="not of the form"):
         graft.has("up/m.py")
+
+
+def test_annotations_may_name_what_is_not_imported(world, patches, start):
+    world.write(
+        "up.m",
+        """
+        def f(x: Tensor) -> Tensor: return 1
+        class C:
+            field: Tensor
+            def f(self, x: Tensor) -> Tensor: return 1
+        """,
+    )
+    world.write(
+        "mine",
+        """
+        def method(self, x: Other): return 2
+        def named(original, x: Other): return original(x) * 10
+        def variadic(original, *args: Other, **kwargs): return original(*args, **kwargs) * 10
+        """,
+    )
+    patches.edit("up.m:f", old="1", new="2", why="test")
+    patches.wrap("up.m:f", by="mine:named", why="test")
+    patches.replace("up.m:C.f", by="mine:method", why="test")
+    patches.wrap("up.m:C.f", by="mine:variadic", why="test")
+    m = start("up.m")
+    assert (m.f(0), m.C().f(0), list(inspect.signature(m.f).parameters)) == (20, 20, ["x"])
+    assert graft.has("up.m:C.field")
+    assert graft.has("up.m:f", "x")

@@ -25,6 +25,7 @@ BODIES = {
     "closure over all but the first": "return ({names}), (lambda: ({rest}, outer))()",
     "comprehension": "return [({names}) for _ in outer]",
     "assignment": "{names} = reversed(({names})); return {names}",
+    "deletion": "kept = ({names}); del {names}; return kept",
     "300 locals": "".join(f"v{i} = {i}; " for i in range(300))
     + "return {names}, [item for item in dict(locals()).items() if item[0].startswith('v')]",
 }

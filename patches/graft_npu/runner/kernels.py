@@ -8,15 +8,14 @@ needed one that is gone is an error at start.
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-StandIn = Callable[..., Any]
-F = TypeVar("F", bound=StandIn)
+type StandIn = Callable[..., Any]
 
 STAND_INS: dict[str, StandIn] = {}
 
 
-def kernel(name: str) -> Callable[[F], F]:
+def kernel[F: StandIn](name: str) -> Callable[[F], F]:
     """Declare a stand-in for the kernel `module:qualified.name`."""
 
     def declare(stand_in: F) -> F:
