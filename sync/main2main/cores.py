@@ -6,10 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _inherited: list[Callable[[int], Any]] = []
 """How a worker gets a closure, which cannot be pickled."""

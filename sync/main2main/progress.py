@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Listener = Callable[[str, int, int], None]
+type Listener = Callable[[str, int, int], None]
 _listeners: list[Listener] = []
 
 

@@ -1,7 +1,5 @@
 """A plugin, its pin and its upstream, opened together. Every command starts here."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -3,6 +3,7 @@
 import functools
 import random
 import re
+import sys
 import textwrap
 
 from main2main.findings import Kind
@@ -19,7 +20,7 @@ A  ''; '.'; ':'; 'W'; 'W'; 'vllm'; 'vllm.'; 'vllm.core'; 'vllm.core.W'; 'vllm.co
 E  E.W; E.W; E.W; E.W; F(); F(E); F(E); F(E, E); F(E, E); F(E, E); F(E, E, E); F(E, E, E); F(*E, **E); E(); E.W(E, W=E)
 E  E[E]; E[E:E, *E]; (E + E); (E | E); (not E); (E and E); (E or E); (E if E else E); (E < E); (E is None); (E in E)
 E  (E == E != E); [E, *E]; (E, E); {E: E, **E}; {E}; (lambda P: E); (N := E); (await E); (yield); f'{N!r:{N}}'
-E  [E for T in E if E]; {E: E for T in E}; (E for T in E for T in E)
+E  t'{N!r:{N}}'; [E for T in E if E]; {E: E for T in E}; (E for T in E for T in E)
 T  N; N; E.W; E[E]; (T, T); [T, *N]; ()
 P  self; ; self, a, b=E; cls, /, *a, b, **g; *, a=E
 S  E; E; T = E; T = T = E; N: E = E; E.W: E; N += E; del N; return E; return; raise E from E; assert E, E; global N
@@ -27,7 +28,14 @@ S  import vllm.core as N; from vllm.core import W as N; from . import N; from ..
 C  def W(P) -> E:\nB; def W(P):\nB; @E\nasync def N(P):\nB; class N(E, W=E):\nB; @E\nclass Sub(Base):\nB
 C  if E:\nB; if E:\nB\nelif E:\nB\nelse:\nB; for T in E:\nB\nelse:\nB; while E:\nB; with E as T, E:\nB
 C  try:\nB\nexcept ImportError as N:\nB; try:\nB\nexcept:\nB\nfinally:\nB; try:\nB\nexcept* E:\nB
+C  try:\nB\nexcept N, N:\nB; def N[a: E = E](P):\nB; class N[a](E):\nB
+S  type N[a] = E
 C  match E:\n case [N, *_] | {1: N, **b} | N(W=N) if E:\nB
+"""
+if sys.version_info >= (3, 15):
+    GRAMMAR += """\
+E  [*E for T in E]; {**E for T in E}
+S  lazy import vllm.core as N; lazy from vllm.core import W as N
 """
 HEADER = """\
 import sys, vllm.core

@@ -11,7 +11,7 @@ from main2main.changes import Removed, TypeChanged
 from main2main.checks.problem import Problem
 from main2main.index.diff import Diff
 
-_NO_USE = ("#", "def ", "async def ", "class ", "import ", "from ", '"')
+_NO_USE = ("#", "def ", "async def ", "class ", "import ", "from ", "lazy from ", "lazy import ", '"')
 _ALIKE = 0.6
 _ENOUGH = 20
 """Uses to choose from."""

@@ -9,7 +9,7 @@ from main2main.index.definitions import Function, Source
 from main2main.index.values import Foreign
 from main2main.index.world import World
 
-Shapes = set[str]
+type Shapes = set[str]
 """Empty, if it may be any."""
 
 NONE = {"None"}

@@ -40,8 +40,8 @@ from main2main.uses.records import (
     Unpacking,
 )
 
-Check = Callable[[Any, Case], Iterable[Problem]]
-Stage = dict[type[Any], tuple[Check, ...]]
+type Check = Callable[[Any, Case], Iterable[Problem]]
+type Stage = dict[type[Any], tuple[Check, ...]]
 
 STAGES: tuple[Stage, ...] = (
     {Reference: (imports.check,)},

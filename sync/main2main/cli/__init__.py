@@ -1,7 +1,5 @@
 """The `main2main` command. Each command imports what it needs when it runs: start-up time is part of every run."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import click

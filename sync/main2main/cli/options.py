@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from main2main.settings import FORGES, FORMATS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def _together[Command: Callable[..., Any]](*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -20,7 +18,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def to(default: str) -> Callable[[Command], Command]:
+def to[Command: Callable[..., Any]](default: str) -> Callable[[Command], Command]:
     return click.option("--to", metavar="REV", help=f"The upstream revision to work with.  [default: {default}]")
 
 

@@ -1,7 +1,5 @@
 """Tests whose outcome depends on upstream's revision, and how to recognise them in source."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import re
@@ -75,7 +73,7 @@ class All:
 
 
 Condition = Fixed | TypeChecking | IsRelease | InVersions | Has | Takes | Flag | Tried | Not | All
-Guard = tuple[Condition, ...]
+type Guard = tuple[Condition, ...]
 """What must hold for a line to run."""
 
 UNDECIDED = Fixed(None)

@@ -1,7 +1,5 @@
 """What calling a function or a class asks of its caller, and which constructors it runs."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import re

@@ -1,7 +1,5 @@
 """Modules, classes and functions, each parsed no further than it is asked about."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import re
@@ -9,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from main2main.index import outline, terms
 from main2main.index.conditions import UNDECIDED, Condition, Guard
@@ -17,8 +15,6 @@ from main2main.index.diff import words_in
 from main2main.index.reader import Binding, Def, Reader
 from main2main.index.terms import UNKNOWN, Term, step
 from main2main.signature import Signature
-
-Part = TypeVar("Part", bound="Source")
 
 _ACCESSORY = re.compile(r"^[ \t]*@(?:(?:typing\.)?overload|\w+\.(?:setter|deleter|register))\b", re.MULTILINE)
 # Apart, each pattern starts with a literal, which makes the search several times quicker.
@@ -125,7 +121,7 @@ class Scope(Source):
                 statements.append(self._part(Statement, self.term, text))
         return definitions, statements
 
-    def _part(self, kind: type[Part], term: Term, text: str) -> Part:
+    def _part[Part: Source](self, kind: type[Part], term: Term, text: str) -> Part:
         if self.enclosing:
             return kind(term, text, self.package, self.enclosing)
         return cast(Part, _shared(kind.__name__, term, text, self.package))

@@ -13,7 +13,7 @@ _FUNCTION = re.compile(r"def (\w+)")
 _SETS = re.compile(r"\n([-+]) +self\.(\w+)(?::| =)")
 _BOUND = re.compile(r"""\n- *+(?:(?:self|cls)\.|["'])?(\w++)(?:["']?: | = |["']?,?(?=\n)| as )""")
 _BINDS_SEVERAL = re.compile(
-    r"\n- *+((?:from |import |(?:el)?if name |self\.register_|setattr|\(?[\w.]++, [^=\n]*+= ).*)"
+    r"\n- *+((?:from |import |lazy |(?:el)?if name |self\.register_|setattr|\(?[\w.]++, [^=\n]*+= ).*)"
 )
 _WRAPS = re.compile(r"\.(?<!self\.)(\w++) = \[(\w+)\]\n")
 

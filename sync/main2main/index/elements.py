@@ -1,7 +1,5 @@
 """What comes out of a value when it is unpacked, indexed, sliced or entered."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

@@ -6,6 +6,7 @@ quicker than `ast.parse`, and a piece that did not change between two revisions 
 
 import ast
 import functools
+import itertools
 import re
 import warnings
 
@@ -24,6 +25,8 @@ DEFINES = re.compile(rf"(?:{_DECORATORS})??[ \t]*+(?:async[ \t]+)?(def|class)[ \
 """Matches a definition up to its name."""
 _INDENT = re.compile(r"^[ \t]*(?=[^\s#])", re.MULTILINE)
 _BRACKET = re.compile(rf"{_NOT_CODE}|([()])", re.DOTALL)
+
+_LAZY = re.compile(r"^([ \t]*)lazy[ \t]+(?=(?:import|from)\b)", re.MULTILINE)
 
 _ROUND = bytes.maketrans(b"[{", b"((")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()[]{}"))
@@ -66,7 +69,14 @@ def statements(block: str) -> list[str]:
         if end > start and not decorated and not depth:
             found.append(block[start:end])
             start = end
-    return found
+    return found + _parsed_statements(block[start:]) if depth else found
+
+
+def _parsed_statements(block: str) -> list[str]:
+    """For when brackets seem to stay open, as they do after `f"{"(" if a else ""}"`."""
+    lines = [f"{line}\n" for line in block.removesuffix("\n").split("\n")]
+    firsts = {min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 2 for node in parse(block)}
+    return ["".join(lines[first:end]) for first, end in itertools.pairwise([*sorted(firsts), len(lines)])]
 
 
 def header_end(definition: str) -> int | None:
@@ -103,5 +113,6 @@ def parse(text: str) -> list[ast.stmt]:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(("if 1:\n" if indented else "\n") + text).body
     except SyntaxError, ValueError, MemoryError:
-        return []
+        # Python 3.14 cannot read a lazy import, which binds the same names as a plain one.
+        return parse(_LAZY.sub(r"\1", text)) if _LAZY.search(text) else []
     return body[0].body if indented and isinstance(body[0], ast.If) else body

@@ -162,7 +162,7 @@ class Reader(Expressions):
         truth, value = self.truth(node.value), self.value(node.value) if node.value else UNKNOWN
         self.bind(node.target, declared or [value], truth, declared=bool(declared))
 
-    def on_TypeAlias(self, node: Any) -> None:
+    def on_TypeAlias(self, node: ast.TypeAlias) -> None:
         self.bind(node.name, [])
 
     def on_Expr(self, node: ast.Expr) -> None:
@@ -261,7 +261,7 @@ class Reader(Expressions):
             needs.append(UNDECIDED)
         return All(tuple(needs)) if needs else UNDECIDED
 
-    def on_Try(self, node: ast.Try) -> None:
+    def on_Try(self, node: ast.Try | ast.TryStar) -> None:
         survives = self.survival(node.body, [handler.type for handler in node.handlers])
         for handler in node.handlers:
             self.look(handler.type)
@@ -278,7 +278,7 @@ class Reader(Expressions):
         if node.handlers and all(isinstance(handler.body[-1], ast.Return) for handler in node.handlers):
             self.assume(survives)
 
-    def on_TryStar(self, node: Any) -> None:
+    def on_TryStar(self, node: ast.TryStar) -> None:
         self.on_Try(node)
 
     def on_With(self, node: ast.With | ast.AsyncWith) -> None:

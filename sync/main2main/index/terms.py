@@ -12,7 +12,7 @@ import re
 from main2main.changes import Place
 from main2main.upstream import PACKAGE
 
-Term = str
+type Term = str
 
 UNKNOWN = ""
 CALL = "()"

@@ -1,7 +1,5 @@
 """Decides guards at one revision."""
 
-from __future__ import annotations
-
 import ast
 from typing import TYPE_CHECKING
 

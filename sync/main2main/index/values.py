@@ -1,7 +1,5 @@
 """What a term can turn out to be at one revision."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

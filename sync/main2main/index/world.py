@@ -1,7 +1,5 @@
 """The plugin and one revision of upstream, as one program in which terms can be resolved."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Results as people and programs read them: one module a format, each with one function for each kind of result."""
 
-from __future__ import annotations
-
 import importlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, cast

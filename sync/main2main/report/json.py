@@ -1,7 +1,5 @@
 """For programs. Keys may be added; none changes its meaning while `schema` stays the same."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
     from main2main.upstream import Revision
 
 SCHEMA = 1
-Record = dict[str, object]
+type Record = dict[str, object]
 
 
 def survey(survey: Survey, basis: Basis) -> str:

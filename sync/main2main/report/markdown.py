@@ -1,7 +1,5 @@
 """For a pull request, a comment or a job summary. All text that is not ours passes through `inert`."""
 
-from __future__ import annotations
-
 import bisect
 import sys
 import textwrap

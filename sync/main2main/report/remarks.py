@@ -1,7 +1,5 @@
 """Any result as a flat list of remarks on lines, which is all that annotations and SARIF can hold."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """For a terminal. Click drops the colours where there is none."""
 
-from __future__ import annotations
-
 import re
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """The sentences that the text and the markdown reports share. They are plain text: each format makes them inert."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

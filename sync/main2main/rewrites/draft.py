@@ -10,6 +10,7 @@ from main2main.findings import Finding, Role
 from main2main.rewrites.fix import Fallback, Fix
 from main2main.rewrites.job import Job
 from main2main.rewrites.shims.fallback_imports import fallback_block
+from main2main.rewrites.text.grammar import OLDEST, oldest_python
 from main2main.rewrites.text.imports import edit_imports
 from main2main.rewrites.text.source import Source, Splice, span_of
 from main2main.rewrites.unsure import Unsure
@@ -81,6 +82,8 @@ class Draft:
         fallbacks = (each for fix in fixes if fix.source is source for each in fix.fallbacks)
         blocks = [fallback_block(source, group, width) for group in _grouped(fallbacks)]
         edited = Source(source.path, source.encode([*edit_imports(source, drops, blocks + needs, width), *splices]))
+        if (needed := oldest_python(edited)) > OLDEST and needed > oldest_python(source):
+            raise Unsure("the new code needs Python {}.{}, and the old did not".format(*needed))
         unused: set[ast.alias] = newly_unused(self.job, source, edited, splices)
         return edited.encode(edit_imports(edited, unused, [], width))
 

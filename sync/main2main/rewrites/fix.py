@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from main2main.changes import Place
 from main2main.findings import Finding, Span
@@ -15,8 +15,6 @@ from main2main.rewrites.text.names import binders, in_reach
 from main2main.rewrites.text.source import Function, Source, Splice
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import PACKAGE
-
-Node = TypeVar("Node", bound=ast.AST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +61,7 @@ class Fix:
     def sources(self) -> set[Source]:
         return {source for source, _ in (*self.splices, *self.needs, *self.drops)}
 
-    def node(self, kind: type[Node]) -> Node:
+    def node[Node: ast.AST](self, kind: type[Node]) -> Node:
         return self.source.find(self.finding.site.span, kind)
 
     def definition(self) -> Function:

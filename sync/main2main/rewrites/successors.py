@@ -56,13 +56,20 @@ def _require_true_successor(fix: Fix, change: Moved) -> None:
         raise Unsure(f"`{new.leaf}` has taken its place, but needs other arguments")
     for member in sorted({each.attr for each in fix.source.all(ast.Attribute) if last_name(each.value) == old.leaf}):
         there = (Place(place.module, f"{place.name}.{member}") for place in (old, new))
-        if list(map(job.analyzer.exists, there, (job.before, job.after))) == [True, False]:
+        if list(map(job.analyzer.exists, there, (job.before, job.after), strict=True)) == [True, False]:
             raise Unsure(f"`{new.leaf}` has taken its place, but has no `{member}`")
 
 
 def _declared(fix: Fix, place: Place, revision: Revision) -> str | None:
     owner = Place(place.module, place.name.rpartition(".")[0])
-    return declared(ast.parse(fix.job.analyzer.source(owner, revision) or ""), place.leaf) if owner.name else None
+    return declared(_tree(fix, owner, revision), place.leaf) if owner.name else None
+
+
+def _tree(fix: Fix, place: Place, revision: Revision) -> ast.Module:
+    try:
+        return ast.parse(fix.job.analyzer.source(place, revision) or "")
+    except SyntaxError:
+        raise Unsure(f"upstream's `{place}` cannot be read") from None
 
 
 def _only_resets(fix: Fix) -> bool:
@@ -82,7 +89,7 @@ def _parameters(fix: Fix, place: Place, revision: Revision) -> list[Parameter]:
 def form(fix: Fix, place: Place, revision: Revision) -> object:
     """How many results a function has, or what sort of expression an attribute is first set to."""
     owner = Place(place.module, place.name.rpartition(".")[0] or place.name)
-    for node in ast.walk(ast.parse(fix.job.analyzer.source(owner, revision) or "")):
+    for node in ast.walk(_tree(fix, owner, revision)):
         match node:
             case ast.FunctionDef(place.leaf, returns=ast.Subscript(ast.Name("tuple"), ast.Tuple(results))):
                 return len(results)

@@ -1,7 +1,5 @@
 """Takes the branches that marks rule out from a file, and the code that can then no longer run."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Sequence
@@ -12,7 +10,7 @@ import libcst.matchers as m
 from main2main.shims.marks import HAS_EFFECT, ExpressionFolder, answer_of
 
 _Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
-_Lines = Sequence[cst.EmptyLine]
+type _Lines = Sequence[cst.EmptyLine]
 _EXIT = m.SimpleStatementLine([m.ZeroOrMore(), m.Return() | m.Raise() | m.Continue() | m.Break()])
 _PASS = m.SimpleStatementLine([m.Pass()])
 _ABOUT_VERSIONS = re.compile(r"\d\.\d+\.\d|(older|newer) vllm|vllm (version|main|release)", re.IGNORECASE)

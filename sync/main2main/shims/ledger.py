@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from main2main.errors import BadInput
 from main2main.findings import Finding
@@ -20,7 +20,6 @@ FORMAT = 1
 SIZE_LIMIT = 8 * 1024 * 1024
 
 Entry = Shim | Open | Failing | Adapted
-_E = TypeVar("_E", bound=Entry)
 _TABLES: dict[str, type[Entry]] = {"shim": Shim, "open": Open, "failing": Failing, "adapted": Adapted}
 _HEAD = f"# Kept by main2main: the plugin's shims, and what is left for a person. Comments stay.\nformat = {FORMAT}\n"
 _BOM = "\ufeff"
@@ -48,7 +47,7 @@ class Ledger:
     def open(self) -> tuple[Open, ...]:
         return self.all(Open)
 
-    def all(self, table: type[_E]) -> tuple[_E, ...]:
+    def all[E: Entry](self, table: type[E]) -> tuple[E, ...]:
         return tuple(block.entry for block in self.blocks if isinstance(block.entry, table))
 
     def plus(self, entries: Iterable[Entry]) -> Ledger:

@@ -8,7 +8,7 @@ from collections import Counter
 from main2main.rewrites.job import Job
 from main2main.rewrites.text.imports import Import, ImportStatement, Need, edit_imports
 from main2main.rewrites.text.names import bound_name, scope_of, uses
-from main2main.rewrites.text.source import Function, Source, Splice
+from main2main.rewrites.text.source import Function, Source, Splice, is_lazy
 from main2main.rewrites.unused_imports import is_offered
 from main2main.shims.guards import assigned_name, constant_of
 from main2main.shims.marks import MARK
@@ -72,7 +72,7 @@ def _reordered(source: Source, wanted: Import, job: Job) -> Source:
     runs = (list(run) for _, run in itertools.groupby(body, lambda each: isinstance(each, ImportStatement)))
     run = next(run for run in runs if statement in run)
     text = source.text[source.start(run[0]) : source.next_line(source.end(run[-1]))]
-    if len(run) == 1 or re.search(rf"[#;]|^import {job.plugin.package}", text, re.MULTILINE):
+    if len(run) == 1 or any(map(is_lazy, run)) or re.search(rf"[#;]|^import {job.plugin.package}", text, re.MULTILINE):
         return source
     is_alone = getattr(statement, "names", None) == [alias]
     taken = [deletion(source, statement)] if is_alone else edit_imports(source, [alias], [], job.width)

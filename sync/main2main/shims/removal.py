@@ -15,7 +15,7 @@ from main2main.shims.leftovers import with_imports_in_order, without_leftovers
 from main2main.shims.marks import MARK, mark
 from main2main.shims.reader import Reader
 
-_Splices = dict[Source, list[Splice]]
+type _Splices = dict[Source, list[Splice]]
 
 
 def remove(

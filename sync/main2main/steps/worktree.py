@@ -4,8 +4,6 @@ Before a file is touched, a journal in the git directory names it, and it is the
 lock and finds a journal puts those files back, so a step is either committed or has never happened.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -21,7 +19,7 @@ import git
 from main2main.errors import BadInput
 from main2main.steps.dry import read
 
-Files = Mapping[str, bytes | None]
+type Files = Mapping[str, bytes | None]
 """Contents by path, relative to the plugin's root. None is a file that does not exist."""
 
 STASH_MESSAGE = "main2main: edits that belong to no step"

@@ -1,7 +1,5 @@
 """vLLM's history. Every source, be it a clone, a URL or PyPI, is a git object store and an order of revisions."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """vLLM's releases on PyPI, as a history. A release enters the store, as one commit, when it is first read."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections.abc import Callable, Mapping

@@ -12,7 +12,7 @@ import git
 from main2main.errors import BadInput
 from main2main.upstream import PACKAGE
 
-Tree = Mapping[str, str]
+type Tree = Mapping[str, str]
 """The blob of each Python file in the package, by path."""
 
 _SOURCES = f"{PACKAGE}/*.py"

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 _RUN_ONE = {"create_task", "ensure_future", "run_coroutine_threadsafe", "run_until_complete", "shield", "wait_for"}
 _TESTS = {"isawaitable", "iscoroutine"}
 
-Assigned = dict[str, list[ast.expr]]
+type Assigned = dict[str, list[ast.expr]]
 
 
 def awaited_calls(body: list[ast.stmt]) -> dict[ast.Call, bool | None]:
     """None for one whose result is asked whether it can be."""
-    nodes, assigned = [each for statement in body for each in _in_scope(statement)], Assigned()
+    nodes = [each for statement in body for each in _in_scope(statement)]
+    assigned: Assigned = {}
     for node in nodes:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=ast.expr() as value):

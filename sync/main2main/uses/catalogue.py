@@ -5,7 +5,6 @@ import importlib.util
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from main2main import cores
 from main2main.changes import Place
@@ -17,8 +16,6 @@ from main2main.plugin import Plugin
 from main2main.uses.entries import entry_guards
 from main2main.uses.records import Access, Call, Def, FileUses, Location, Patch, Reference, Style, Subclass, Use
 from main2main.uses.scanner import scan
-
-U = TypeVar("U", bound=Use)
 
 _WORTH_A_FORK = 300_000
 """Bytes of source."""
@@ -42,7 +39,7 @@ class Catalogue:
                 found.setdefault(type(use), []).append((file, guarded, locations))
         return found
 
-    def all(self, kind: type[U]) -> list[tuple[str, U, list[Location]]]:
+    def all[U: Use](self, kind: type[U]) -> list[tuple[str, U, list[Location]]]:
         return self._by_kind.get(kind, [])  # type: ignore[return-value]
 
     @cached_property

@@ -7,7 +7,7 @@ from main2main.findings import Role
 from main2main.index.conditions import Guard
 from main2main.index.terms import Term
 
-Location = tuple[int, int, int, int, str]
+type Location = tuple[int, int, int, int, str]
 """A `Span`, and the scope. A bare tuple, since a plugin has a hundred thousand."""
 
 

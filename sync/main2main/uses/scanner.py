@@ -1,7 +1,5 @@
 """Reads one file of the plugin, and lists its uses."""
 
-from __future__ import annotations
-
 import ast
 import importlib.util
 import re

@@ -12,7 +12,7 @@ from main2main.errors import BadInput
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 250  # Gitea's 255, less its mark of a draft
 
-State = Literal["open", "closed"]
+type State = Literal["open", "closed"]
 
 
 @dataclass(frozen=True, slots=True)

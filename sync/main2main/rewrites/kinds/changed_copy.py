@@ -15,7 +15,7 @@ from main2main.rewrites.text.names import binders, bindings, last_name
 from main2main.rewrites.text.source import Function, Splice
 from main2main.rewrites.unsure import Unsure
 
-Sides = tuple[Block, Block, Block]
+type Sides = tuple[Block, Block, Block]
 """Upstream's old statements, its new ones, and the plugin's."""
 
 

@@ -10,7 +10,8 @@ from main2main.rewrites.reexports import best_import
 from main2main.rewrites.shims.fallback_imports import fall_back
 from main2main.rewrites.shims.guards import runs_on_release
 from main2main.rewrites.text.imports import Import, Need, comment_on
-from main2main.rewrites.text.names import binders, bound_name, dotted, names_in, scope_of, uses
+from main2main.rewrites.text.names import binders, bindings, bound_name, dotted, names_in, scope_of, uses
+from main2main.rewrites.text.source import Splice
 from main2main.rewrites.unsure import Unsure
 from main2main.rewrites.unused_imports import is_offered
 
@@ -30,6 +31,7 @@ def moved_import(fix: Fix, change: Moved) -> str:
         old = replace(old, alias=new.spelling)
     elif new.spelling != old.spelling:
         new = replace(new, alias=old.spelling)
+    _keep_listed_as_lazy(fix, old, new)
     if shim:
         fall_back(fix, alias, old, new)
     else:
@@ -51,6 +53,17 @@ def destination(old: Import, change: Moved) -> Import:
     return Import(module, name, None if old.alias == name else old.alias)
 
 
+def _keep_listed_as_lazy(fix: Fix, old: Import, new: Import) -> None:
+    """`__lazy_modules__` is `lazy` for code that also runs before 3.15. A module that is gone has its own finding."""
+    source = fix.source
+    for name in bindings(source.tree).get("__lazy_modules__", ()):
+        entries = getattr(getattr(source.parent(name), "value", None), "elts", ())
+        listed = {each.value: each for each in entries if isinstance(each, ast.Constant)}
+        if (entry := listed.get(old.module)) and new.module not in listed and not fix.job.finding_at(source, entry):
+            quote, end = source.code(entry)[-1], source.end(entry)
+            fix.splice(source, Splice(end, end, f", {quote}{new.module}{quote}"))
+
+
 def _rename_uses(fix: Fix, alias: ast.alias, new: str) -> bool:
     """Only if the name is this import's alone, and nothing outside the file's code knows it."""
     source, old = fix.source, bound_name(alias) or ""
@@ -62,7 +75,7 @@ def _rename_uses(fix: Fix, alias: ast.alias, new: str) -> bool:
         or "F401" in comment_on(source, alias)
         or any(binders(source, new, each) for each in (alias, *mentions))
         or any(each.id == new for each in names_in(source.tree))
-        or any(source.enclosing(each, ast.JoinedStr) for each in mentions)
+        or any(map(source.in_string, mentions))
         or isinstance(scope, ast.ClassDef)
         or is_offered(fix.job, source, old)
     ):

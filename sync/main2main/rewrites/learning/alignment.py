@@ -6,9 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import TypeVar
-
-Node = TypeVar("Node", bound=ast.AST)
 
 _ALIKE = 0.55
 _LONG = 4

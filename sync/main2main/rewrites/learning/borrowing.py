@@ -10,7 +10,7 @@ from main2main.rewrites.learning.alignment import plain
 from main2main.rewrites.text.imports import Import
 from main2main.rewrites.text.layout import fitted, reindent
 from main2main.rewrites.text.names import binders, only_for_types, scope_of
-from main2main.rewrites.text.source import Source, Splice
+from main2main.rewrites.text.source import Source, Splice, is_lazy
 from main2main.rewrites.unsure import Unsure
 from main2main.upstream import PACKAGE
 
@@ -50,12 +50,15 @@ class Borrower:
                 yield from self._translate(child, root)
             return
         if code != plain(node):
-            if self.origin.enclosing(node, ast.JoinedStr):
+            if self.origin.in_string(node):
                 raise Unsure(f"`{plain(node)}` has another name here, and stands in an f-string")
             yield self.origin.replacing(node, code if node is root else fitted(self.origin, node, code))
 
     def _name(self, node: ast.Name, root: ast.AST) -> str:
         origin, name = self.origin, node.id
+        generic = {each.name for outer in origin.around(root) for each in getattr(outer, "type_params", ())}
+        if name in generic:
+            raise Unsure(f"upstream's code needs its type parameter `{name}`")
         scope = scope_of(origin, name, node)
         if scope is None or root in (scope, *origin.around(scope)) or self.shares(name):
             return name
@@ -79,7 +82,8 @@ class Borrower:
         if not known and not any(self.fix.job.mentioning(f"import {package}")):
             raise Unsure(f"upstream's code needs `{package}`, which the plugin does not depend on")
         # What upstream imports late or on a condition may not be importable sooner.
-        late = origin.parent(origin.statement(alias)) is not origin.tree
+        statement = origin.statement(alias)
+        late = is_lazy(statement) or origin.parent(statement) is not origin.tree
         near = self.near or (self.source.statement(self.at) if late and self.source.function(self.at) else None)
         count = len(self.fix.needs)
         spelling = self.fix.refer(self.source, wanted, self.at, near)

@@ -20,8 +20,8 @@ from main2main.rewrites.text.source import Function, Source
 from main2main.rewrites.unsure import Unsure
 from main2main.signature import Parameter, Signature
 
-Arguments = Mapping[str, ast.expr]
-Calls = dict[ast.Call, Arguments]
+type Arguments = Mapping[str, ast.expr]
+type Calls = dict[ast.Call, Arguments]
 
 
 @dataclass(frozen=True, slots=True)

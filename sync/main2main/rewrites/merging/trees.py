@@ -9,10 +9,10 @@ from main2main.rewrites.learning.alignment import align, children, glimpse, is_b
 from main2main.rewrites.text.layout import fitted, on_one_line, reindent
 from main2main.rewrites.text.listing import Item, Listing
 from main2main.rewrites.text.names import dotted
-from main2main.rewrites.text.source import Source, Splice, span_of
+from main2main.rewrites.text.source import Interpolated, Source, Splice, span_of
 from main2main.rewrites.unsure import Unsure
 
-Block = Sequence[ast.stmt]
+type Block = Sequence[ast.stmt]
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +145,7 @@ class Merge:
     def _shaped_alike(self, base: ast.AST, theirs: ast.AST, ours: ast.AST) -> bool:
         """Whether they can be merged part by part. A part that has no place in the text cannot be replaced alone."""
         to_theirs, to_ours = children(base, theirs), children(base, ours)
-        if to_theirs is None or to_ours is None or isinstance(base, ast.JoinedStr):
+        if to_theirs is None or to_ours is None or isinstance(base, Interpolated):
             return False
         for name in ("orelse", "finalbody"):
             if isinstance(getattr(base, name, None), list) and not _same(getattr(base, name), getattr(theirs, name)):

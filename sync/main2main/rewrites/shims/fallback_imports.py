@@ -8,12 +8,15 @@ from main2main.rewrites.shims.guards import Test
 from main2main.rewrites.shims.own_guard import own_guard
 from main2main.rewrites.text.imports import Import, Need, comment_on, import_lines
 from main2main.rewrites.text.layout import reindent
-from main2main.rewrites.text.source import Source
+from main2main.rewrites.text.source import Source, is_lazy
+from main2main.rewrites.unsure import Unsure
 
 
 def fall_back(fix: Fix, alias: ast.alias, old: Import | None, new: Import | None) -> None:
     source = fix.source
     guard = own_guard(fix, source, alias) if old and new else None
+    if not guard and is_lazy(source.statement(alias)):
+        raise Unsure("the release needs another import, and a lazy one cannot stand in `try`")
     fix.is_shim = True
     fix.drop(source, alias)
     fix.fallbacks.append(Fallback(source.statement(alias), old, new, guard, comment_on(source, alias)))
@@ -24,7 +27,7 @@ def fallback_block(source: Source, group: Sequence[Fallback], width: int) -> Nee
     first = group[0]
     near, indent, step = first.near, source.indent(source.start(first.near)), source.indent_step
     old, new = (
-        import_lines(imports, indent, step, width - len(step), first.comment) if imports else ""
+        import_lines(imports, indent, step, width - len(step), first.comment, lazy=is_lazy(near)) if imports else ""
         for imports in ([each.old for each in group if each.old], [each.new for each in group if each.new])
     )
     if first.guard:

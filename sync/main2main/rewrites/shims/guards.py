@@ -41,7 +41,7 @@ class Test:
         return f"{first}{gap}if {self.code}{gap}else {second}"
 
 
-Probe = Callable[[], Test]
+type Probe = Callable[[], Test]
 """Makes a test of upstream's features. It is only called if the plugin has no guard of its own."""
 
 
@@ -115,7 +115,8 @@ def either(fix: Fix, source: Source, node: ast.AST, splices: Sequence[Splice], t
         spread = test.choice(old, new, gap="\n" + source.indent(source.start(node)))
         line = source.between(source.line_start(choice.start), source.next_line(choice.end), [choice])
         short = len(line) <= fix.job.width and not isinstance(node, ast.Call) and not _main_only(fix, source)
-        if short or not repeatable or _is_conditional(source, node):
+        # A test has quotes, which before Python 3.12 may end the f-string that it is put into.
+        if (short and not source.in_string(node)) or not repeatable or _is_conditional(source, node):
             fits = len(line) <= fix.job.width + 1
             return choice if fits else source.replacing(node, fitted(source, node, spread))
     if not repeatable:

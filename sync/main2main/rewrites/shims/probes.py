@@ -12,7 +12,7 @@ from main2main.rewrites.fix import Fix
 from main2main.rewrites.shims.guards import Test, no_probe
 from main2main.rewrites.text.imports import Import, ImportStatement, Need
 from main2main.rewrites.text.names import binders, dotted, is_super
-from main2main.rewrites.text.source import Source
+from main2main.rewrites.text.source import Source, is_lazy
 from main2main.signature import Signature
 
 
@@ -62,11 +62,9 @@ def parameter_probe(fix: Fix, source: Source, at: ast.AST, place: Place, old: Si
         callee = _spelled(fix, source, place, at)
     code = f'"{parameter}" in {fix.refer(source, Import("inspect"), at)}.signature({callee}).parameters'
     root = callee.partition(".")[0]
-    local = any(source.function(each) for each in binders(source, root, at)) or any(
-        its is source and need.what and need.what.spelling == root and source.function(need.near)
-        for its, need in fix.needs
-    )
-    if local:
+    origins = [source.statement(each) if isinstance(each, ast.alias) else each for each in binders(source, root, at)]
+    origins += [need.near for its, need in fix.needs if its is source and need.what and need.what.spelling == root]
+    if any(source.function(each) or is_lazy(each) for each in origins):
         return Test(code, on_release)
     name = "_" + re.sub(r"(?<=[a-z])(?=[A-Z])", "_", f"{place.leaf.strip('_')}_takes_{parameter}").upper()
     if not binders(source, name, at):

@@ -9,9 +9,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from main2main.rewrites.text.listing import Item, Listing
-from main2main.rewrites.text.source import Source, Splice
+from main2main.rewrites.text.source import Source, Splice, is_lazy
 
 ImportStatement = ast.Import | ast.ImportFrom
+type _Order = tuple[bool, bool, str]
+"""Within a section, as ruff has it: lazy imports last, `import` before `from`, and then by module."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +50,25 @@ class Need:
     """An import or, with `lines`, code that belongs directly below the imports."""
 
     near: ast.stmt
-    """The import that it joins, or another statement that it precedes."""
+    """The import that it joins, or another statement that it precedes. Beside a lazy import it is lazy too."""
     what: Import | None = None
     comment: str = ""
     lines: str = ""
 
+    @property
+    def lazy(self) -> bool:
+        return is_lazy(self.near)
 
-def import_lines(imports: Sequence[Import], indent: str, step: str, width: int, comment: str = "") -> str:
+
+def import_lines(
+    imports: Sequence[Import], indent: str, step: str, width: int, comment: str = "", *, lazy: bool = False
+) -> str:
     """One statement for imports from one module."""
     entries = list(dict.fromkeys(each.entry for each in sorted(imports, key=lambda each: _name_order(each.name))))
+    lead = indent + "lazy " * lazy
     if not imports[0].name:
-        return "".join(f"{indent}import {entry}{comment}\n" for entry in entries)
-    opening = f"{indent}from {imports[0].module} import "
+        return "".join(f"{lead}import {entry}{comment}\n" for entry in entries)
+    opening = f"{lead}from {imports[0].module} import "
     if len(line := opening + ", ".join(entries)) <= width:
         return f"{line}{comment}\n"
     return f"{opening}({comment}\n" + "".join(f"{indent}{step}{entry},\n" for entry in entries) + f"{indent})\n"
@@ -119,14 +128,14 @@ class _Run:
     def edit(self, needs: Sequence[Need]) -> Iterator[Splice]:
         present = {each for statement in self.imports for each in self.kept(statement)}
         joining: dict[ast.stmt, list[Import]] = defaultdict(list)
-        fresh: dict[tuple[tuple[bool, str], str], list[Need]] = defaultdict(list)
+        fresh: dict[tuple[_Order, str], list[Need]] = defaultdict(list)
         for need in needs:
             if need.what and need.what not in present:
                 present.add(need.what)
-                if host := self._host(need.what, need.comment):
+                if host := self._host(need.what, need.comment, need.lazy):
                     joining[host].append(need.what)
                 else:
-                    fresh[(bool(need.what.name), need.what.module.lower()), need.comment].append(need)
+                    fresh[(need.lazy, bool(need.what.name), need.what.module.lower()), need.comment].append(need)
         added = [self._insertion(order, group) for (order, _), group in sorted(fresh.items(), key=lambda each: each[0])]
         added += [
             self._below(lines, bool(fresh)) for lines in dict.fromkeys(need.lines for need in needs if need.lines)
@@ -139,17 +148,17 @@ class _Run:
             elif statement in joining or len(self.kept(statement)) < len(statement.names):
                 yield self._renewal(statement, joining[statement])
 
-    def _host(self, new: Import, comment: str) -> ast.stmt | None:
+    def _host(self, new: Import, comment: str, lazy: bool) -> ast.stmt | None:
         for statement in self.imports:
             first = Import.of(self.source, statement.names[0])
             plain = not (new.alias or first.alias or comment) and first.name != "*"
-            if plain and first.name and new.name and first.module == new.module:
+            if plain and first.name and new.name and first.module == new.module and is_lazy(statement) == lazy:
                 return statement
         return None
 
-    def _insertion(self, order: tuple[bool, str], group: Sequence[Need]) -> Splice:
+    def _insertion(self, order: _Order, group: Sequence[Need]) -> Splice:
         source, near, imports = self.source, group[0].near, [need.what for need in group if need.what]
-        lines = import_lines(imports, self.indent, source.indent_step, self.width, group[0].comment)
+        lines = import_lines(imports, self.indent, source.indent_step, self.width, group[0].comment, lazy=group[0].lazy)
         if not self.imports:
             start = source.lines(near)[0]
             start = source.comments_above(start) or start
@@ -160,7 +169,7 @@ class _Run:
             earlier = [each for each in self.imports if _section(source, _module(source, each)) < section]
             start = source.lines(self.imports[0])[0]
             return source.below(earlier[-1], "\n" + lines) if earlier else Splice(start, start, lines + "\n")
-        orders = [(isinstance(each, ast.ImportFrom), _module(source, each).lower()) for each in peers]
+        orders = [(is_lazy(each), isinstance(each, ast.ImportFrom), _module(source, each).lower()) for each in peers]
         start = source.lines(near)[0]
         if near in peers and (orders != sorted(orders) or source.comments_above(start) not in (start, 0)):
             return source.below(near, lines)
@@ -186,8 +195,8 @@ class _Run:
 
     def _renewal(self, statement: ImportStatement, more: list[Import]) -> Splice:
         source = self.source
-        code = source.code(statement)
-        one_line = import_lines(self.kept(statement) + more, self.indent, "", self.width).count("\n") == 1
+        code, lazy = source.code(statement), is_lazy(statement)
+        one_line = import_lines(self.kept(statement) + more, self.indent, "", self.width, lazy=lazy).count("\n") == 1
         laid_out = "#" in code or re.search(r",\s*\)$", code) or not one_line
         if isinstance(statement, ast.ImportFrom) and code.endswith(")") and laid_out:
             listing = Listing(source, statement)
@@ -199,9 +208,8 @@ class _Run:
                 items.insert(position, Item(new.entry))
             return listing.holding(items, self.width)
         imports, comment = self.kept(statement) + more, comment_on(source, statement.names[-1])
-        return Splice(
-            *source.lines(statement), import_lines(imports, self.indent, source.indent_step, self.width, comment)
-        )
+        lines = import_lines(imports, self.indent, source.indent_step, self.width, comment, lazy=lazy)
+        return Splice(*source.lines(statement), lines)
 
 
 def _module(source: Source, statement: ImportStatement) -> str:

@@ -29,6 +29,8 @@ class Listing:
     def __init__(self, source: Source, node: ast.Call | Function | ast.ImportFrom) -> None:
         self._source = source
         search_from = source.end(node.func) if isinstance(node, ast.Call) else source.head(node)
+        if type_parameters := getattr(node, "type_params", None):  # Their bounds may have brackets of their own.
+            search_from = source.end(type_parameters[-1])
         self._start = position = _end_of(_TO_BRACKET, source.text, search_from)
         gaps, codes = [], _split(source, node, self._start - 1)
         for code in [*codes, ""]:

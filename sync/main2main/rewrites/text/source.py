@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from main2main.findings import Span
 from main2main.rewrites.unsure import Unsure
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Node = TypeVar("Node", bound=ast.AST)
+Interpolated = ast.JoinedStr | ast.TemplateStr
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -65,7 +65,7 @@ class Source:
         while node in self._parents:
             yield (node := self._parents[node])
 
-    def enclosing(self, node: ast.AST, kind: type[Node]) -> Node | None:
+    def enclosing[Node: ast.AST](self, node: ast.AST, kind: type[Node]) -> Node | None:
         return next((each for each in self.around(node) if isinstance(each, kind)), None)
 
     def function(self, node: ast.AST) -> Function | None:
@@ -74,18 +74,22 @@ class Source:
     def statement(self, node: ast.AST) -> ast.stmt:
         return next(each for each in (node, *self.around(node)) if isinstance(each, ast.stmt))
 
+    def in_string(self, node: ast.AST) -> bool:
+        """Whether it stands in the braces of an f-string or a t-string."""
+        return any(isinstance(each, Interpolated) for each in self.around(node))
+
     def block(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statement with its siblings."""
         fields = ast.iter_fields(self.parent(statement))
         return next(value for _, value in fields if isinstance(value, list) and statement in value)
 
-    def find(self, span: Span, kind: type[Node]) -> Node:
+    def find[Node: ast.AST](self, span: Span, kind: type[Node]) -> Node:
         for node in self._by_span.get(span, ()):
             if isinstance(node, kind):
                 return node
         raise Unsure("no rewrite knows this way of using it")
 
-    def all(self, kind: type[Node]) -> list[Node]:
+    def all[Node: ast.AST](self, kind: type[Node]) -> list[Node]:
         if kind not in self._by_kind:
             self._by_kind[kind] = [node for node in self._parents if isinstance(node, kind)]
         return self._by_kind[kind]
@@ -185,6 +189,11 @@ class Source:
 
 def module_name(path: str) -> str:
     return path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def is_lazy(statement: ast.AST) -> bool:
+    """Whether it is a `lazy import`, which only Python 3.15 has a field for."""
+    return bool(getattr(statement, "is_lazy", False))
 
 
 def span_of(node: Any) -> Span:
