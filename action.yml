@@ -22,7 +22,7 @@ runs:
     - id: python
       uses: actions/setup-python@v6
       with:
-        python-version: "3.13"
+        python-version: "3.15"
         update-environment: false
     - name: Install main2main
       shell: bash

@@ -1,6 +1,7 @@
 """The wheel, in an environment of its own that has neither torch nor vLLM."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -23,11 +24,15 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
+def install(python, folder, *requirements):
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-compile", *requirements], check=True)
+
+
 @pytest.fixture(scope="module")
 def run(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-compile", wheel], check=True)
+    install(sys.executable, folder, wheel)
     environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache"), "PYTHONPATH": ""}
 
     def run(program, *arguments):
@@ -63,3 +68,16 @@ def test_sync(run, tmp_path):
     upstream.commit({"vllm/core.py": "", "vllm/sizes.py": body.format("measure")})
     run("main2main", "sync", "--plugin", plugin.path, "--upstream", upstream.path)
     assert plugin.read("vllm_toy/user.py") == "from vllm.sizes import measure\n"
+
+
+@pytest.mark.skipif(not shutil.which("python3.15"), reason="needs python3.15")
+def test_what_depends_on_the_grammar_or_the_bytecode_holds_on_python_3_15(wheel, tmp_path):
+    install("python3.15", tmp_path, wheel, "hypothesis", "pytest", "pytest-timeout")
+    tests = [
+        "tests/graft/test_editing.py",
+        "tests/graft/test_wrapping.py",
+        "tests/main2main/checks/test_new_syntax.py",
+        "tests/main2main/rewrites/test_new_syntax.py",
+        "tests/main2main/test_any_python.py",
+    ]
+    subprocess.run([tmp_path / "bin/pytest", "-q", "-m", "not slow", *tests], cwd=ROOT, check=True)

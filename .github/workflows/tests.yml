@@ -22,5 +22,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.15"  # for tests/test_install.py
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make test

@@ -37,7 +37,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.14"  # the newest that vLLM runs on
       - name: Install main2main, apart from the Python that `verify` runs
         env:
           MAIN2MAIN_SOURCE: %(source)s
