@@ -28,6 +28,10 @@ def replaced(x: int, y: int = 1) -> int:
     return x - y
 
 
+def copied(x: int, y: int = 1) -> int:
+    return x - y
+
+
 def edited(x: int, y: int = 1) -> int:
     return x - y
 
@@ -50,7 +54,10 @@ def calls() -> None:
     from graft import Registry
 
     patches = Registry("benchmark")
-    patches.replace("__main__:replaced", by=lambda x, y=1: x + y, why="To be timed.")
+    # A replacement is copied if it comes from its target's own package, which a plugin's does not.
+    foreign = eval("lambda x, y=1: x + y", {"__name__": "plugin"})
+    patches.replace("__main__:replaced", by=foreign, why="To be timed.")
+    patches.replace("__main__:copied", by=lambda x, y=1: x + y, why="To be timed.")
     patches.edit("__main__:edited", old="x - y", new="x + y", why="To be timed.")
     patches.wrap("__main__:wrapped", by=lambda original, x, y=1: original(x, y), why="To be timed.")
     patches.wrap("__main__:wrapped_variadic", by=lambda original, *a, **k: original(*a, **k), why="To be timed.")
@@ -60,6 +67,7 @@ def calls() -> None:
     functions = {
         "direct": direct,
         "replace": replaced,
+        "replace, by a copy": copied,
         "edit": edited,
         "wrap, parameters named": wrapped,
         "wrap, *args and **kwargs": wrapped_variadic,
@@ -78,7 +86,7 @@ def calls() -> None:
     print("One call")
     for name, seconds in best.items():
         verdict = ""
-        if name in ("replace", "edit"):
+        if name in ("replace", "replace, by a copy", "edit"):
             verdict = f"{seconds / best['direct']:.2f} of a direct call (target 1.10)"
         elif name.startswith("wrap,"):
             verdict = f"adds {(seconds - best['direct']) / wrapt_adds:.2f} of what wrapt adds (target 0.25)"
