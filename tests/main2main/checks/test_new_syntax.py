@@ -1,12 +1,10 @@
 """Plugins and upstreams in the syntax of Python 3.12 to 3.15."""
 
-import sys
-
 import pytest
 
 from tests.main2main.checks.tools import audit, check
+from tests.main2main.marks import needs_3_15
 
-needs_3_15 = pytest.mark.skipif(sys.version_info < (3, 15), reason="a plugin is read by the running Python's parser")
 KEPT = "def kept(a): ...\n"
 OLD = f"{KEPT}def gone(a): ...\nclass Trouble(Exception): ...\n"
 

@@ -1,12 +1,7 @@
 import pytest
 
 from tests.main2main.rewrites.pairs import GUARD, Pair
-
-TOOLS = "def scale(value):\n    return value * 2 + 1\n\n\ndef shift(value):\n    return value - 7\n"
-KEEP = "def keep():\n    return 'kept'\n"
-MODULE_MOVES = Pair({"vllm/core.py": KEEP, "vllm/old.py": TOOLS}, {"vllm/old.py": None, "vllm/tools.py": TOOLS})
-SYMBOLS_MOVE = Pair(f"{KEEP}\n\n{TOOLS}", {"vllm/core.py": KEEP, "vllm/tools.py": TOOLS})
-RENAMED = Pair(TOOLS, TOOLS.replace("scale", "stretch"))
+from tests.main2main.rewrites.upstreams import KEEP, MODULE_MOVES, RENAMED, SYMBOLS_MOVE, TOOLS
 
 
 @pytest.mark.parametrize(

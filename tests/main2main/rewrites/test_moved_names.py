@@ -3,16 +3,8 @@
 import pytest
 
 from tests.main2main.rewrites.pairs import GUARD, Pair, output
+from tests.main2main.rewrites.upstreams import FIELD
 
-CONFIG = """
-    class Config:
-        def __init__(self):
-            self.NAME = [4, 8]
-
-        def largest(self):
-            return max(self.NAME)
-    """
-FIELD = Pair(CONFIG.replace("NAME", "points"), CONFIG.replace("NAME", "ends"))
 USER = """
     from vllm.core import Config
 

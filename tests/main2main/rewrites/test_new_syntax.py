@@ -1,28 +1,13 @@
 """Edits keep a file's new syntax, and bring none into a file that Python 3.11 reads, as vLLM still runs there."""
 
-import sys
-
 import pytest
 
 from main2main.rewrites.text.grammar import oldest_python
 from main2main.rewrites.text.source import Source
+from tests.main2main.marks import needs_3_15
 from tests.main2main.rewrites.pairs import GUARD, MAIN, Pair
+from tests.main2main.rewrites.upstreams import FIELD, KEEP, MODULE_MOVES, RENAMED, SYMBOLS_MOVE, TOOLS
 
-needs_3_15 = pytest.mark.skipif(sys.version_info < (3, 15), reason="a plugin is read by the running Python's parser")
-
-TOOLS = "def scale(value):\n    return value * 2 + 1\n\n\ndef shift(value):\n    return value - 7\n"
-KEEP = "def keep():\n    return 'kept'\n"
-MODULE_MOVES = Pair({"vllm/core.py": KEEP, "vllm/old.py": TOOLS}, {"vllm/old.py": None, "vllm/tools.py": TOOLS})
-SYMBOLS_MOVE = Pair(f"{KEEP}\n\n{TOOLS}", {"vllm/core.py": KEEP, "vllm/tools.py": TOOLS})
-CONFIG = """
-    class Config:
-        def __init__(self):
-            self.NAME = [4, 8]
-
-        def largest(self):
-            return max(self.NAME)
-    """
-FIELD = Pair(CONFIG.replace("NAME", "points"), CONFIG.replace("NAME", "ends"))
 RUNNER = """
 class Runner:
     def prepare(self, requests):
@@ -130,9 +115,7 @@ def test_the_list_of_lazy_modules_follows(pair, before, after):
 
 def test_a_template_keeps_the_text_of_its_expressions():
     use = 'print(t"{scale(1)}".interpolations[0].expression)\n'
-    Pair(TOOLS, TOOLS.replace("scale", "stretch")).rewrites(
-        f"from vllm.core import scale\n{use}", f"from vllm.core import stretch as scale\n{use}"
-    )
+    RENAMED.rewrites(f"from vllm.core import scale\n{use}", f"from vllm.core import stretch as scale\n{use}")
 
 
 def test_new_syntax_around_an_edit_stays():
