@@ -38,11 +38,15 @@ for method in ("linear:UnquantizedLinearMethod", "vocab_parallel_embedding:Unqua
 
 
 @patches.wrap(
-    "vllm.model_executor.layers.utils:default_unquantized_gemm", why="Uses the weights so laid out", when=host_mode
+    "vllm.model_executor.layers.utils:default_unquantized_gemm",
+    why="Uses the weights so laid out, or float32 where the CPU lacks 16-bit arithmetic",
+    when=host_mode,
 )
-def use_packed_weight(original: Any, layer: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-    if (packed := getattr(layer, "packed_weight", None)) is None:
-        return original(layer, x, weight, bias)
-    from graft_kernels.npu.host.linear import linear
+def multiply(original: Any, layer: Any, x: Any, weight: Any, bias: Any = None) -> Any:
+    from graft_kernels.npu.host import linear
 
-    return linear(x, packed, bias)
+    if (packed := getattr(layer, "packed_weight", None)) is not None:
+        return linear.packed_product(x, packed, bias)
+    if linear.gains_by_widening(x, weight):
+        return linear.widened_product(x, weight, bias)
+    return original(layer, x, weight, bias)
