@@ -9,8 +9,8 @@ from graft_kernels.npu.host import linear
 def operands(rows, dtype, has_bias):
     """The weight is several blocks and a part of one, and the input is strided."""
     torch.manual_seed(0)
-    x, weight = torch.randn(*rows, 600).to(dtype)[..., ::2], (torch.randn(2001, 300) / 16).to(dtype)
-    bias = torch.randn(2001).to(dtype) if has_bias else None
+    x, weight = torch.randn(*rows, 600).to(dtype)[..., ::2], (torch.randn(2002, 300) / 16).to(dtype)
+    bias = torch.randn(2002).to(dtype) if has_bias else None
     exact = x.double() @ weight.double().T + (bias.double() if has_bias else 0)
     return x, weight, bias, exact.to(dtype)
 

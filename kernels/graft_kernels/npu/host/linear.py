@@ -6,10 +6,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from graft_kernels.npu.host.limits import HALVES
+
 _WORTHWHILE = 2**16
 """Elements of a weight."""
 _BLOCK = 2**18
-"""Elements that stay in the cache between being widened and being used."""
+"""Elements that stay in the cache between being widened and being used. `per_block` is often slower here."""
 
 
 def pack(weight: Tensor) -> Tensor | None:
@@ -29,7 +31,7 @@ def packed_product(x: Tensor, packed: Tensor, bias: Tensor | None) -> Tensor:
 def gains_by_widening(x: Tensor, weight: Tensor) -> bool:
     """On a CPU without 16-bit arithmetic, PyTorch converts the weight again for each row."""
     is_large = weight.numel() >= _WORTHWHILE and x.shape[:-1].numel() >= 4
-    return is_large and x.dtype == weight.dtype and x.itemsize == 2 and not _is_native(x.dtype)
+    return is_large and x.dtype == weight.dtype and x.dtype in HALVES and not _is_native(x.dtype)
 
 
 def widened_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
