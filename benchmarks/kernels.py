@@ -3,6 +3,7 @@
 import statistics
 import sys
 import time
+import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -63,24 +64,41 @@ def least_arithmetic(call):
     return 3 * 2 * len(call.qkv) * call.cache.state[0].numel()
 
 
-def gpu_microseconds(runs):
-    """The median time of one of `runs`, replayed one after another in a CUDA graph."""
+def captured(runs):
     runs[0]()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         for run in runs:
             run()
-    events = [torch.cuda.Event(enable_timing=True) for _ in range(24)]
-    for event in events:
+    return graph
+
+
+def gpu_microseconds(*sides):
+    """For each side, the median time of one of its runs, replayed one after another in a CUDA graph.
+
+    The sides take turns. A card's launch latency has two levels, about 0.7 microseconds a layer apart, and preparing a
+    side can move it from one to the other.
+    """
+    turns = [captured(runs) for runs in sides] * 24
+    events = [torch.cuda.Event(enable_timing=True) for _ in range(len(turns) + 1)]
+    events[0].record()
+    for graph, event in zip(turns, events[1:], strict=True):
         graph.replay()
         event.record()
     torch.cuda.synchronize()
-    return statistics.median(map(torch.cuda.Event.elapsed_time, events[2:], events[3:])) * 1000 / len(runs)
+    times = list(map(torch.cuda.Event.elapsed_time, events, events[1:]))
+    return [statistics.median(times[i :: len(sides)]) * 1000 / len(runs) for i, runs in enumerate(sides)]
+
+
+def host_microseconds(*sides):
+    """For each side, the least time that the host takes to launch it, outside a graph."""
+    turns = [[timeit.timeit(run, torch.cuda.synchronize, number=50) for run in sides] for _ in range(9)]
+    return [min(times) * 1e6 / 50 for times in zip(*turns, strict=True)]
 
 
 def layers_of(make):
     first = make()
-    return [first, *(make() for _ in range(min(max(CACHE_BUSTER // least_bytes(first), 1), 95)))]
+    return [first, *(make() for _ in range(max(CACHE_BUSTER // least_bytes(first), 1)))]
 
 
 def ours(call):
@@ -91,17 +109,23 @@ def on_gpu():
     from tests.graft_kernels import upstream
 
     source, copy = torch.randn(2, 2**28, device="cuda")
-    bandwidth = 2 * source.nbytes / gpu_microseconds([partial(torch.neg, source, out=copy)])
+    bandwidth = 2 * source.nbytes / gpu_microseconds([partial(torch.neg, source, out=copy)])[0]
     print(f"{torch.cuda.get_device_name()}, {bandwidth / 1e6:.2f} TB/s measured; microseconds a layer")
     for title, *case in gpu_cases():
         print(f"\n{title:40}{'floor':>8}{'ours':>8}    vLLM   gain at best   its fused step")
         for name, make in calls(*case):
             layers = layers_of(make)
             kernels = [ours, *upstream.KERNELS[layers[0].function.__name__]]
-            mine, *theirs = (gpu_microseconds([kernel(call) for call in layers]) for kernel in kernels)
+            mine, *theirs = gpu_microseconds(*([kernel(call) for call in layers] for kernel in kernels))
             floor = least_bytes(layers[0]) / bandwidth
             usual, *fused = (f"{other:8.1f} {other / mine:5.2f}x" for other in theirs)
             print(f"{name:40}{floor:8.1f}{mine:8.1f}{usual}{theirs[0] / floor:7.2f}x", *fused, flush=True)
+
+    print(f"\n{'On the host, outside a graph':48}{'ours':>8}{'vLLM':>8}")
+    for name, make in calls(QWEN, [], [4], [16], 4):
+        call = make()
+        mine, theirs = host_microseconds(ours(call), upstream.KERNELS[call.function.__name__][0](call))
+        print(f"{name:48}{mine:8.0f}{theirs:8.0f}")
 
 
 def cpu_milliseconds(run):
