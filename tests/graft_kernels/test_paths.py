@@ -168,6 +168,13 @@ def test_a_repeated_token_stays_stable(path, layers):
     check(call, path, slack=2)
 
 
+def test_weak_decay_stays_exact_after_strong_decay(path, layers):
+    call = replace(layers[0], decay=1.0).prefill([64])
+    call.a[:48] += 25
+    call.a[48:] -= 4
+    check(call, path)
+
+
 def test_garbage_in_a_fresh_slot_or_in_padding_stays_there(path, layers):
     call = layers[-1].prefill([5, 2, 3], slots=[1, 0, 2], has_state=[False, True, True], spare_rows=1)
     expected = recurrence(call)

@@ -57,8 +57,9 @@ def _solve(
 ):  # fmt: skip
     """A program takes one chunk of one value head."""
     CHANNELS: tl.constexpr = (2 * KEYS + VALUES) * DIM
+    IS_FLOAT32: tl.constexpr = k.dtype.element_ty == tl.float32
     # The system's entries are small, so they can have float16's three extra bits.
-    SYSTEM: tl.constexpr = tl.float32 if k.dtype.element_ty == tl.float32 else tl.float16
+    SYSTEM: tl.constexpr = tl.float32 if IS_FLOAT32 else tl.float16
     program = first_program + tl.program_id(0)
     block, head = program // VALUES, program % VALUES
     sequence, first = find_block(starts, sequences, block, CHUNK)
@@ -84,8 +85,12 @@ def _solve(
     reads = tl.where(i >= j, tl.dot(queries, keys.T, input_precision=PRODUCTS), 0).to(SYSTEM)
     inverse = _invert(tl.where(i > j, -coupling, 0), i, j, SYSTEM, LEVELS, PRODUCTS)
     place = (row * VALUES + head) * CHUNK + (i * (VALUES * CHUNK) + j)
-    tl.store(to_state + place, inverse * (strength * tl.exp(tl.sum(log_step) - log_decay))[None, :], live[:, None])
-    between = tl.exp(tl.minimum(log_decay[:, None] - log_decay[None, :], 0)) * (SCALE * strength)[None, :]
+    # A difference of two long sums is good to 1e-4. That does for 16 bits; float32 sums each span by itself.
+    later = tl.where(i > j, log_step[:, None], 0)
+    log_to_end = tl.sum(later, 0) if IS_FLOAT32 else tl.sum(log_step) - log_decay
+    tl.store(to_state + place, inverse * (strength * tl.exp(log_to_end))[None, :], live[:, None])
+    log_between = tl.cumsum(later, 0) if IS_FLOAT32 else tl.minimum(log_decay[:, None] - log_decay[None, :], 0)
+    between = tl.exp(log_between) * (SCALE * strength)[None, :]
     tl.store(to_output + place, tl.dot(reads, inverse, input_precision=PRODUCTS) * between, live[:, None])
 
 
