@@ -4,6 +4,7 @@ The pinned release goes into this environment, and the older supported line into
 to be put first on `PYTHONPATH`.
 """
 
+import compileall
 import importlib.metadata
 import itertools
 import subprocess
@@ -23,7 +24,8 @@ SHARED = [
 
 
 def pip_install(*arguments: str) -> None:
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", *arguments], check=True)
+    options = ["--quiet", "--no-warn-conflicts", "--no-compile"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *arguments], check=True)
 
 
 def main() -> None:
@@ -38,6 +40,8 @@ def main() -> None:
     folder = Path(sys.prefix, "lines", older)
     if not folder.exists():
         pip_install("--no-deps", "--target", str(folder), f"vllm=={older}")
+    # pip would compile on one core.
+    compileall.compile_dir(sys.prefix, quiet=2, workers=0)
 
 
 if __name__ == "__main__":
